@@ -1,0 +1,3 @@
+from overbore.cli import main
+
+main()

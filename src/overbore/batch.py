@@ -1,0 +1,155 @@
+"""Runs one task for each line or recording into a result folder: on all cores, resumably, past bad inputs."""
+
+import hashlib
+import json
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import joblib
+from pydantic import JsonValue
+
+import overbore
+from overbore import progress
+from overbore.errors import InputError, NothingRecorded, OverboreError, UsageError
+from overbore.report.page import write_report
+from overbore.results import writing
+from overbore.results.evidence import Source, Structure
+from overbore.results.files import sha256
+from overbore.results.folder import SOURCES, Entry, Problem, Result, read_source
+from overbore.results.subfolder import Subfolder
+
+log = logging.getLogger(__name__)
+Outcome = Entry | OverboreError
+
+
+@dataclass(frozen=True)
+class Task:
+    """One source's work. It may run in another process or on another machine."""
+
+    name: str
+    inputs: Sequence[Path]  # every file that the result depends on; the first names it in messages
+    work: Callable[[Subfolder], Source]
+    settings: Mapping[str, JsonValue] = field(default_factory=dict)  # beyond those of the whole job
+
+
+def run(
+    tasks: Sequence[Task],
+    out: str | Path,
+    settings: Mapping[str, JsonValue],
+    *,
+    refused: Iterable[OverboreError] = (),
+    join: Callable[[Result], Sequence[Structure]] | None = None,
+    on: Literal["threads", "processes"] = "threads",
+    cluster: str | None = None,
+) -> Result:
+    """Do the tasks and write `findings.csv`, `run.json` and the report.
+
+    `settings` must hold all that changes a result, the hashes of models included, since a source whose inputs and
+    settings are unchanged is not done again. Sources that earlier jobs left in the folder stay. `refused` are inputs
+    that never became tasks, and `join` maps structures across the finished sources.
+    """
+    with writing.claim(Path(out)) as result:
+        errors = list(refused)
+        entries = {entry.name: entry for entry in result.run.sources}
+        state = result.run.model_copy(update={"complete": False, "settings": dict(settings)})
+        writing.publish(result.path, state)
+        attempt = partial(_attempt, result.path.resolve(), dict(settings))
+        outcomes = _on_cluster(attempt, tasks, cluster) if cluster else _on_cores(attempt, tasks, on)
+        for outcome in progress.track(outcomes, "Sources", len(tasks)):
+            if isinstance(outcome, Entry):
+                entries[outcome.name] = outcome
+            else:
+                errors.append(outcome)
+        errors.sort(key=str)
+        update = {
+            "sources": tuple(entries[name] for name in sorted(entries)),
+            "failed": tuple(Problem.of(error) for error in errors if not isinstance(error, NothingRecorded)),
+            "skipped": tuple(Problem.of(error) for error in errors if isinstance(error, NothingRecorded)),
+        }
+        state = state.model_copy(update=update)
+        if join:
+            state = state.model_copy(update={"structures": tuple(join(Result(result.path, state)))})
+        result = Result(result.path, state.model_copy(update={"complete": True}))
+        writing.publish(result.path, state)
+        writing.write_findings(result)
+        write_report(result)
+        writing.publish(result.path, result.run)
+        writing.sweep(result)
+        return result
+
+
+def distinct_names(named: Sequence[tuple[str, Path]]) -> list[str]:
+    """Each input's name, led by as many of its folders as tell it from others with the same name."""
+    names = [name for name, _ in named]
+    parents = [list(path.resolve().parent.parts[1:]) for _, path in named]
+    while True:
+        counts = Counter(names)
+        clashes = [i for i, name in enumerate(names) if counts[name] > 1]
+        if not clashes:
+            return names
+        for i in clashes:
+            name, path = named[i]
+            siblings = sum(named[j][0] == name and named[j][1].parent == path.parent for j in clashes)
+            if siblings > 1 and path.suffix and not names[i].endswith(path.suffix):
+                names[i] += path.suffix
+            else:
+                names[i] = f"{parents[i].pop()}/{names[i]}" if parents[i] else f"{names[i]} ({i + 1})"
+
+
+def _attempt(out: Path, settings: dict[str, JsonValue], task: Task) -> Outcome:
+    settings = settings | dict(task.settings)
+    try:
+        hashes = [sha256(file) for file in task.inputs]
+        identity = json.dumps([overbore.__version__, task.name, hashes, settings], sort_keys=True)
+        fingerprint = hashlib.sha256(identity.encode()).hexdigest()
+        if done := _finished(out, task.name, fingerprint):
+            return writing.entry(done)
+        with writing.drafting(out) as draft:
+            inputs = {file.name: digest for file, digest in zip(task.inputs, hashes, strict=True)}
+            stamp = {"name": task.name, "inputs": inputs, "settings": settings, "fingerprint": fingerprint}
+            source = task.work(draft).model_copy(update=stamp)
+            writing.keep(out, draft, source)
+        return writing.entry(source)
+    except OverboreError as error:
+        return error
+    except OSError as error:
+        problem = f"{error.strerror or error} ({error.filename or out})"
+        return InputError(task.inputs[0], problem, "Check the disk's space and permissions, and run again to resume.")
+    except Exception as error:  # one odd input must not cost the rest of the day's work
+        log.debug("%s failed", task.name, exc_info=True)
+        problem = f"it could not be processed ({type(error).__name__}: {error})"
+        return InputError(task.inputs[0], problem, "If the file is sound, report this with the output of --debug.")
+
+
+def _finished(out: Path, name: str, fingerprint: str) -> Source | None:
+    try:
+        return read_source(Subfolder(out / SOURCES / writing.subfolder_name(name, fingerprint)))
+    except InputError:
+        return None
+
+
+def _on_cores(attempt: Callable[[Task], Outcome], tasks: Sequence[Task], on: str) -> Iterator[Outcome]:
+    workers = max(1, min(len(tasks), joblib.cpu_count()))
+    pool = joblib.Parallel(workers, prefer=on, return_as="generator_unordered", batch_size=1)
+    return pool(joblib.delayed(attempt)(task) for task in tasks)
+
+
+def _on_cluster(attempt: Callable[[Task], Outcome], tasks: Sequence[Task], address: str) -> Iterator[Outcome]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise UsageError("--cluster", "dask is not installed", "Install overbore with the extra `cluster`.") from error
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(address, "no dask scheduler answers there", "Check the address.") from error
+    with client:
+        # Bound into one callable each, because dask would take a dataclass argument apart.
+        futures = [client.submit(partial(attempt, task), pure=False) for task in tasks]
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()

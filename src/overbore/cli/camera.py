@@ -1,0 +1,1 @@
+"""`pipe detect` and `pipe train`."""

@@ -1,0 +1,1 @@
+"""`review`, `export` and `corridor`."""

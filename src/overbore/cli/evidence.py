@@ -1,0 +1,1 @@
+"""`pipe fuse`, `pipe calibrate` and `evaluate`."""

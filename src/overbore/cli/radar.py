@@ -1,0 +1,1 @@
+"""`radar fit` and `radar scan`."""

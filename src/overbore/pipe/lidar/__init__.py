@@ -1,0 +1,1 @@
+"""What the LiDAR says about the wall."""

@@ -1,0 +1,1 @@
+"""What the ultrasonic probe says about the wall."""

@@ -1,0 +1,5 @@
+"""Over the ground: tunnels and voids from ground-penetrating radar."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

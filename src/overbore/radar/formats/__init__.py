@@ -1,0 +1,1 @@
+"""Readers for radar files, one module for each format."""

@@ -1,0 +1,1 @@
+"""The result folder on disk, and the decisions that people make about it."""

@@ -1,0 +1,1 @@
+"""Small simulated surveys for the demo and the tests."""
