@@ -71,7 +71,7 @@ class Still(Record):
 
 
 class Source(Record):
-    """All that was found in one line, recording or set of stills: exactly one of `radar`, `pipe` and `stills` is set."""
+    """All that was found in one line, recording or set of stills. One of `radar`, `pipe` and `stills` is set."""
 
     name: str
     method: str
