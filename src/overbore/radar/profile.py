@@ -7,6 +7,8 @@ from pathlib import Path
 
 from overbore.arrays import Floats
 
+LIGHT_M_NS = 0.299792458
+
 
 @dataclass(frozen=True)
 class Fixes:
@@ -31,6 +33,7 @@ class Profile:
     header_zero_ns: float | None = None  # time zero after the first sample, as claimed: often wrong
     header_velocity_m_ns: float | None = None  # as the operator typed it
     fixes: Fixes | None = None
+    marks: tuple[int, ...] = ()  # traces that were marked in the field, counted from 0
     recorded: datetime.date | None = None
     notes: tuple[str, ...] = ()  # what was lost or doubtful in reading, as sentences for the report
 
