@@ -4,7 +4,7 @@ import io
 import sys
 
 from overbore import progress
-from overbore.cli import camera, deliver, demo, evidence, info, inspect, radar, ultrasound  # noqa: F401
+from overbore.cli import camera, deliver, demo, evidence, info, inspect, radar, train, ultrasound  # noqa: F401
 from overbore.cli.app import ProgressBars, app
 from overbore.errors import OverboreError, UsageError
 

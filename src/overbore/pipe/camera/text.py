@@ -46,7 +46,7 @@ def text_lines(image: Image) -> Ints:
     grey = np.asarray(cv2.resize(grey, (width, ROWS)), np.uint8)
     light, dark = (cv2.morphologyEx(grey, way, STROKE) for way in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
     inks = [*(light > contrast for contrast in CONTRASTS), dark > CONTRASTS[0]]
-    lines = [_with_banner(line, grey) for ink in inks for line in _lines(_glyphs(ink))]
+    lines = [_with_banner(line, grey) for ink in inks for line in _lines(_glyphs(ink), grey)]
     scale = np.tile([columns / width, rows / ROWS], 2)
     return np.rint(np.reshape(lines, (-1, 4)) * scale).astype(int).clip(0, [columns, rows, columns, rows])
 
@@ -59,7 +59,7 @@ def _glyphs(ink: Bools) -> Ints:
     return np.column_stack([x, y, x + width, y + height])[likely][:MOST_GLYPHS]
 
 
-def _lines(glyphs: Ints) -> list[Ints]:
+def _lines(glyphs: Ints, grey: Image) -> list[Ints]:
     """Chain level neighbours. Gravel and glitter make blots of a letter's size too, but not three in step."""
     if not len(glyphs):
         return []
@@ -69,8 +69,10 @@ def _lines(glyphs: Ints) -> list[Ints]:
     top, foot = np.abs(y0[:, None] - y0), np.abs(y1[:, None] - y1)
     count, line = connected_components((foot <= 1) & (top <= 0.12 * height) & (gap <= 1.5 * height), directed=False)
     found = []
-    for index in np.flatnonzero(np.bincount(line, minlength=count) >= 3):
+    for index in np.flatnonzero(np.bincount(line, minlength=count) >= 2):
         box = np.r_[glyphs[line == index, :2].min(axis=0), glyphs[line == index, 2:].max(axis=0)]
+        if (line == index).sum() == 2 and not _white_on_black(box, grey):
+            continue
         # Small letters, and those that touch, are out of step with the rest but stand on the same line.
         size = box[3] - box[1]
         level = glyphs[(y0 >= box[1] - 0.2 * size) & (y1 <= box[3] + 0.4 * size) & (y1 >= box[3] - 0.2 * size)]
@@ -81,6 +83,13 @@ def _lines(glyphs: Ints) -> list[Ints]:
             box[[0, 2]] = span
         found.append(box)
     return found
+
+
+def _white_on_black(box: Ints, grey: Image) -> bool:
+    """Whether a pair of blots is lettering on a banner, as a two-letter defect code is."""
+    x0, y0, x1, y1 = box
+    rim = grey[np.clip([y0 - 3, y1 + 2], 0, ROWS - 1), x0:x1]
+    return bool((rim < 40).mean() > 0.9 and (grey[y0:y1, x0:x1] > 200).mean() > 0.15)
 
 
 def _with_banner(line: Ints, grey: Image) -> Ints:

@@ -1,0 +1,65 @@
+"""What a detector is taught from, and how frames are shared out so that no pipe is on both sides of a test."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sklearn.model_selection import GroupKFold
+
+from overbore.arrays import Floats, Ints
+from overbore.evaluation.boxes import BoxScores
+from overbore.pipe.camera.labels import LabelledFrame
+
+if TYPE_CHECKING:
+    import onnx
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Frames to learn from, and the limits of the training."""
+
+    frames: Sequence[LabelledFrame]
+    pipes: Sequence[str]  # of each frame
+    work: Path  # for checkpoints and features; no other lesson uses it
+    start: Path | None  # a detector to fine-tune, or pretrained weights
+    epochs: float | None
+    seconds: float
+    side: int  # of YOLO's input
+    seed: int
+
+    @cached_property
+    def chances(self) -> Floats:
+        """How often each frame is drawn. Frames of one pipe are much alike, so a hundred count as ten."""
+        counts = Counter(self.pipes)
+        weights = np.array([counts[pipe] ** -0.5 for pipe in self.pipes])
+        return weights / weights.sum()
+
+    def steps(self, usual_epochs: float, batch: int) -> int:
+        """How many batches make up the epochs that were asked for, or else the usual ones."""
+        return math.ceil((self.epochs or usual_epochs) * len(self.frames) / batch)
+
+
+@dataclass(frozen=True)
+class Taught:
+    """A trained network, in the first Ultralytics layout."""
+
+    graph: "onnx.ModelProto"
+    kinds: Sequence[str]
+    epochs: float
+    strong: float
+    crossed: dict[str, BoxScores] = field(default_factory=dict)  # by cross-validation, where the method has one
+
+
+def folds(pipes: Sequence[str], count: int) -> Ints:
+    """Deal the frames into `count` parts of whole pipes; with too few pipes, into stretches of neighbouring frames."""
+    if len(set(pipes)) < count:
+        return np.arange(len(pipes)) * count // len(pipes)
+    part = np.zeros(len(pipes), int)
+    for index, (_, held) in enumerate(GroupKFold(count).split(part, groups=pipes)):
+        part[held] = index
+    return part
