@@ -1,0 +1,117 @@
+// The page's data and state, and the small parts that every view is built of. Text is never parsed as HTML.
+
+let data = JSON.parse(document.getElementById("data").textContent);
+const state = { sheet: null, row: null, view: [0, 1], mark: null };
+const extensions = { evidence: () => null, decision: () => null }; // the review fills these in
+const TONES = { act: "#d8232c", check: "#e08a00", feature: "#55708c", rejected: "#8b95a1" };
+const INK = "#1b2430", SOFT = "#5d6978", RULE = "#dde2e8", BLUE = "#1f66b3", CHOSEN = "#ffd23f";
+
+/** An element from `tag.class.class`, its properties (optional) and its children. */
+function make(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes.filter(Boolean));
+  if (children[0]?.constructor === Object) Object.assign(element, children.shift());
+  element.append(...children.flat(3).filter((child) => child || child === 0));
+  return element;
+}
+
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const percent = (share) => `${100 * share}%`;
+const pill = (standing, text = data.standings[standing]) => make(`span.pill.${standing}`, text);
+const changeTag = (row) => row.change && make(`span.tag.${row.change}`, row.change);
+const swatch = (background, label) => make("span", make("i.swatch", { style: `background:${background}` }), label);
+const allRows = () => data.sheets.flatMap((sheet) => sheet.rows).sort((a, b) => a.rank - b.rank);
+const sheetLink = (sheet) => make("a", { href: `#${data.sheets.indexOf(sheet)}` }, sheet.name);
+
+/** Where a finding lies on its sheet's axis, or null. */
+function spanOf(row) {
+  if (row.sheet.unit === "s") return row.video_s == null ? null : [row.video_s, row.video_s];
+  return row.start_m == null || row.end_m == null ? null : [row.start_m, row.end_m];
+}
+
+function factList(style, facts) {
+  return make(`dl.${style}`, facts.map(([label, value]) => make("div", make("dt", label), make("dd", value))));
+}
+
+function meter([label, text, share]) {
+  const bar = share == null ? make("span") : make("span.bar", make("i", { style: `width:${percent(share)}` }));
+  return make(`div.meter${share == null ? ".soft" : ""}`, make("span", label), bar, make("span", text));
+}
+
+/** Fills `parent` with the first of the items, and returns a button that adds more. */
+function paged(parent, items, first, build) {
+  let shown = 0;
+  const button = make("button.more", { onclick: () => show(500) });
+  function show(count) {
+    parent.append(...items.slice(shown, (shown += count)).map(build));
+    button.textContent = `Show ${Math.min(500, items.length - shown)} more of ${items.length}`;
+    button.hidden = shown >= items.length;
+  }
+  show(first);
+  return button;
+}
+
+function table(style, titles, items, first, build) {
+  const body = make("tbody");
+  const more = paged(body, items, first, build);
+  return [make(`table.${style}`, make("thead", make("tr", titles.map((title) => make("th", title)))), body), more];
+}
+
+function findingTable(rows, first, withSheet) {
+  const columns = [
+    ["No.", (row) => pill(row.standing, row.id)],
+    ["Finding", (row) => [make("b", row.label), changeTag(row)]],
+    ["Pipe or line", (row) => withSheet && row.sheet.name],
+    ["Position", (row) => row.where],
+    ["Clock or depth", (row) => row.across],
+    ["Size", (row) => row.size],
+    ["Code", (row) => row.code],
+    ["Confidence", (row) => withSheet && row.confidence?.toFixed(2)],
+    ["Review", (row) => make(row.verdict === "unreviewed" ? "span.soft" : "span", row.review)],
+  ].filter(([, cell]) => rows.some(cell));
+  return table("findings", columns.map(([title]) => title), rows, first, (row) => {
+    const line = make(`tr.${row.standing}`, { tabIndex: 0 }, columns.map(([, cell]) => make("td", cell(row))));
+    line.dataset.key = row.key;
+    line.onclick = () => choose(row);
+    line.onkeydown = (event) => event.key === "Enter" && choose(row);
+    return line;
+  });
+}
+
+function unseenList(unseen, first) {
+  const list = make("ul");
+  const item = (gap) => {
+    const by = gap.sensor ? `not seen by ${data.sensors[gap.sensor]}` : "not seen";
+    const what = /^not |not inspected|not seen/i.test(gap.reason) && !gap.sensor ? gap.reason : `${by}: ${gap.reason}`;
+    return make("li", gap.where && make("b", `${gap.where}: `), what);
+  };
+  return [list, paged(list, unseen, first, item)];
+}
+
+function photo(url, boxes) {
+  const frames = boxes.filter(({ box }) => box).map(({ box: [x0, y0, x1, y1], style, key }) => {
+    const place = `left:${percent(x0)};top:${percent(y0)};width:${percent(x1 - x0)};height:${percent(y1 - y0)}`;
+    const frame = make(`i.${style}`, { style: place });
+    if (key) frame.dataset.key = key;
+    return frame;
+  });
+  return make("span.photo", make("img", { src: url, alt: "Camera frame", loading: "lazy", draggable: false }), frames);
+}
+
+// Curves and plots come from a script beside each source's pictures, since a page on disk may not fetch.
+const details = new Map();
+function detailOf(folder) {
+  if (!details.has(folder)) {
+    details.set(folder, null);
+    const onerror = () => loaded(folder, { missing: true, position_m: [], curves: {}, plots: [] });
+    document.head.append(make("script", { src: `report/${folder}/view.js`, onerror }));
+  }
+  return details.get(folder);
+}
+
+function loaded(folder, detail) {
+  details.set(folder, detail);
+  if (state.sheet?.legs.some((leg) => leg.folder === folder)) showSheet();
+}

@@ -1,0 +1,118 @@
+"""The labelled facts at the head of a sheet and beside a finding. What is unknown is left out, or said to be."""
+
+from overbore.findings import SENSORS
+from overbore.report import wording
+from overbore.report.digest import Row, Sheet
+from overbore.results.evidence import RadarLine
+from overbore.results.pipes import Pipe
+
+Facts = list[tuple[str, str]]
+
+
+def of_sheet(sheet: Sheet) -> Facts:
+    """The header of a pipe, line or set of stills."""
+    first = sheet.sources[0]
+    facts = _of_pipe(sheet.pipe, sheet.surveyed_m) if sheet.pipe else _of_line(first.radar) if first.radar else []
+    if first.stills is not None:
+        facts.append(("Images", str(len(first.stills))))
+    facts += [
+        ("Date", ", ".join(dict.fromkeys(str(source.recorded) for source in sheet.sources if source.recorded))),
+        ("Recording", ", ".join(source.name for source in sheet.sources) if sheet.pipe else ""),
+        ("Method", ", ".join(dict.fromkeys(source.method for source in sheet.sources))),
+        ("CJJ 181", grade(sheet)),
+    ]
+    return _known(facts)
+
+
+def of_row(row: Row) -> Facts:
+    """All that is known of one finding."""
+    finding, code = row.finding, row.code
+    recoded = finding.kind != row.assessment.seen.kind
+    facts = [
+        ("Position", row.where),
+        ("Clock", wording.hours(finding)),
+        ("Roof", wording.depth(finding)),
+        ("Size", wording.size(finding)),
+        ("Code", f"{code}{quantity(row) and ', '}{quantity(row)}" if code else ""),
+        ("Reviewer's code", row.assessment.code or ""),
+        ("Method said", wording.kind(row.assessment.seen.kind) if recoded else ""),
+        ("Since last survey", finding.change or ""),
+        ("Coordinates", wording.coordinates(finding)),
+        ("Part of tunnel", finding.structure or ""),
+        ("In video", "" if finding.video_s is None else wording.timecode(finding.video_s)),
+        *(wording.measure(name, value) for name, value in finding.measures.items()),
+    ]
+    if row.leg and row.leg.mirror_m is not None:
+        facts.append(("Seen", "from the far end, so photos and sections look the other way"))
+    for name in ("confidence", "uncertainty", "conflict"):
+        facts.append((name.capitalize(), "" if getattr(finding, name) is None else f"{getattr(finding, name):.2f}"))
+    return _known(facts)
+
+
+def quantity(row: Row) -> str:
+    """The quantity that goes with a code."""
+    code = row.code
+    return "" if code is None or code.quantity is None else f"{round(code.quantity, 1):g} {code.unit}".strip()
+
+
+def coverage(sheet: Sheet) -> Facts:
+    """What each sensor saw. A sensor that was not fitted is named too, since what only it can see was not looked for."""
+    facts = []
+    for sensor in SENSORS if sheet.pipe else sheet.coverage:
+        share = sheet.coverage.get(sensor)
+        missing = "not measured" if sensor in sheet.coverage else "not used"
+        facts.append((wording.SENSOR_NAMES[sensor], missing if share is None else wording.share(share)))
+    return facts
+
+
+def grade(sheet: Sheet) -> str:
+    """The structural grade, which unseen wall and unchecked findings can only raise."""
+    if not (grading := sheet.grading):
+        return ""
+    open_ended = not grading.exact or sheet.unseen or any(row.assessment.standing == "check" for row in sheet.rows)
+    figures = f"grade {grading.grade}, repair index {grading.repair_index:.2f} ({grading.repair_grade})"
+    return f"at least {figures}" if open_ended else figures
+
+
+def _of_pipe(pipe: Pipe, driven_m: float) -> Facts:
+    run = pipe.header
+    start, end = (name or "not given" for name in pipe.manholes)
+    directions = "against the pipe's direction" if run.reversed else "in the pipe's direction"
+    material = run.material or "not given"
+    return [
+        ("Pipe", run.pipe_id or ""),
+        ("From manhole", start),
+        ("To manhole", end),
+        ("Driven", "from both ends" if pipe.legs[-1].mirror_m is not None else directions),
+        ("Street", run.street or ""),
+        ("Material", material.upper() if material in ("hdpe", "pe", "pp", "pvc", "grp") else material),
+        ("Diameter", _figure(run.diameter_mm, ".0f", "mm") or "not known"),
+        ("Measured diameter", _figure(run.measured_diameter_mm, ".0f", "mm")),
+        ("Wall", _figure(run.wall_mm, "g", "mm")),
+        ("Length", _figure(run.length_m, ".2f", "m") or "not given"),
+        ("Surveyed", f"{driven_m:.2f} m" if pipe.extent_m else "no distance was recorded"),
+        ("Distance from", run.distance_source),
+        ("Operator", run.operator or ""),
+    ]
+
+
+def _of_line(line: RadarLine) -> Facts:
+    velocity = _figure(line.velocity_m_ns, ".3f", "m/ns")
+    if line.velocity_range_m_ns:
+        velocity += " ({:.3f} to {:.3f})".format(*line.velocity_range_m_ns)
+    return [
+        ("Length", _figure(line.length_m, ".1f", "m") or "no scale"),
+        ("Antenna", _figure(line.frequency_mhz, "g", "MHz")),
+        ("Depths searched", "{:.1f} to {:.1f} m".format(*line.band_m) if line.band_m else ""),
+        ("Typically seen to", _figure(line.seen_depth_m, ".1f", "m") or "not measured"),
+        ("Velocity", ", ".join(filter(None, (velocity, line.velocity_source)))),
+        ("Threshold", ", ".join(filter(None, (_figure(line.threshold, ".3g", ""), line.threshold_source)))),
+    ]
+
+
+def _figure(value: float | None, form: str, unit: str) -> str:
+    return "" if value is None else f"{value:{form}} {unit}".strip()
+
+
+def _known(facts: Facts) -> Facts:
+    return [(label, value) for label, value in facts if value]
