@@ -1,0 +1,5 @@
+"""What has changed since the last survey."""
+
+
+class LastSurvey:
+    pass
