@@ -17,10 +17,10 @@ import overbore
 from overbore import progress
 from overbore.errors import InputError, NothingRecorded, OverboreError, UsageError
 from overbore.report.page import write_report
-from overbore.results import writing
+from overbore.results import decisions, writing
 from overbore.results.evidence import Source, Structure
 from overbore.results.files import sha256
-from overbore.results.folder import SOURCES, Entry, Problem, Result, read_source
+from overbore.results.folder import SOURCES, Entry, Problem, Result, open_result, read_source
 from overbore.results.subfolder import Subfolder
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,7 @@ def run(
     *,
     refused: Iterable[OverboreError] = (),
     join: Callable[[Result], Sequence[Structure]] | None = None,
+    previous: str | Path | None = None,
     on: Literal["threads", "processes"] = "threads",
     cluster: str | None = None,
 ) -> Result:
@@ -51,14 +52,21 @@ def run(
 
     `settings` must hold all that changes a result, the hashes of models included, since a source whose inputs and
     settings are unchanged is not done again. Sources that earlier jobs left in the folder stay. `refused` are inputs
-    that never became tasks, and `join` maps structures across the finished sources.
+    that never became tasks, and `join` maps structures across the finished sources. People's decisions are carried
+    over from the `previous` result folder.
     """
+    earlier = open_result(previous) if previous else None
+    if earlier:
+        if earlier.path.resolve() == Path(out).resolve():
+            raise UsageError(out, "it is both --previous and --out", "Give the new survey a folder of its own.")
+        contents = hashlib.sha256(str([entry.folder for entry in earlier.run.sources]).encode()).hexdigest()
+        settings = {**settings, "previous": earlier.path.resolve().name, "previous_sha256": contents}
     with writing.claim(Path(out)) as result:
         errors = list(refused)
         entries = {entry.name: entry for entry in result.run.sources}
         state = result.run.model_copy(update={"complete": False, "settings": dict(settings)})
         writing.publish(result.path, state)
-        attempt = partial(_attempt, result.path.resolve(), dict(settings))
+        attempt = partial(_attempt, result.path.resolve(), dict(settings), {e.name: e.folder for e in entries.values()})
         outcomes = _on_cluster(attempt, tasks, cluster) if cluster else _on_cores(attempt, tasks, on)
         for outcome in progress.track(outcomes, "Sources", len(tasks)):
             if isinstance(outcome, Entry):
@@ -77,6 +85,8 @@ def run(
         result = Result(result.path, state.model_copy(update={"complete": True}))
         writing.publish(result.path, state)
         writing.write_findings(result)
+        if earlier:
+            decisions.inherit(result, earlier)
         write_report(result)
         writing.publish(result.path, result.run)
         writing.sweep(result)
@@ -101,18 +111,23 @@ def distinct_names(named: Sequence[tuple[str, Path]]) -> list[str]:
                 names[i] = f"{parents[i].pop()}/{names[i]}" if parents[i] else f"{names[i]} ({i + 1})"
 
 
-def _attempt(out: Path, settings: dict[str, JsonValue], task: Task) -> Outcome:
+def _attempt(out: Path, settings: dict[str, JsonValue], folders: dict[str, str], task: Task) -> Outcome:
     settings = settings | dict(task.settings)
     try:
         hashes = [sha256(file) for file in task.inputs]
         identity = json.dumps([overbore.__version__, task.name, hashes, settings], sort_keys=True)
         fingerprint = hashlib.sha256(identity.encode()).hexdigest()
-        if done := _finished(out, task.name, fingerprint):
+        if done := _stored(out, writing.subfolder_name(task.name, fingerprint)):
             return writing.entry(done)
+        origin = hashlib.sha256(bytes(task.inputs[0].resolve())).hexdigest()[:16]
+        namesake = _stored(out, folders[task.name]) if task.name in folders else None
+        if namesake and namesake.origin != origin and hashes[0] not in namesake.inputs.values():
+            problem = f"{out.name} already holds the result of another input called {task.name}"
+            raise InputError(task.inputs[0], problem, "Choose another --out, or rename the input.")
         with writing.drafting(out) as draft:
             inputs = {file.name: digest for file, digest in zip(task.inputs, hashes, strict=True)}
-            stamp = {"name": task.name, "inputs": inputs, "settings": settings, "fingerprint": fingerprint}
-            source = task.work(draft).model_copy(update=stamp)
+            stamp = {"inputs": inputs, "settings": settings, "origin": origin, "fingerprint": fingerprint}
+            source = task.work(draft).model_copy(update={"name": task.name, **stamp})
             writing.keep(out, draft, source)
         return writing.entry(source)
     except OverboreError as error:
@@ -126,9 +141,9 @@ def _attempt(out: Path, settings: dict[str, JsonValue], task: Task) -> Outcome:
         return InputError(task.inputs[0], problem, "If the file is sound, report this with the output of --debug.")
 
 
-def _finished(out: Path, name: str, fingerprint: str) -> Source | None:
+def _stored(out: Path, folder: str) -> Source | None:
     try:
-        return read_source(Subfolder(out / SOURCES / writing.subfolder_name(name, fingerprint)))
+        return read_source(Subfolder(out / SOURCES / folder))
     except InputError:
         return None
 

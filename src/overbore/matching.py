@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from overbore.arrays import Floats
+from overbore.arrays import Bools, Floats
 from overbore.findings import Finding
 
 
@@ -48,9 +48,16 @@ def distances(findings: Sequence[Finding], references: Sequence[Finding], tolera
     return np.where(elsewhere | (np.abs(depth - ref_depth) > tolerance.depth_m), np.inf, distance)
 
 
-def match(findings: Sequence[Finding], references: Sequence[Finding], tolerance: Tolerance) -> dict[int, int]:
-    """Give each finding of one source at most one reference, by index: the same kind first, then the nearest."""
+def match(
+    findings: Sequence[Finding], references: Sequence[Finding], tolerance: Tolerance, possible: Bools | None = None
+) -> dict[int, int]:
+    """Give each finding of one source at most one reference, by index: the same kind first, then the nearest.
+
+    `possible`, of shape (findings, references), rules further pairs out.
+    """
     distance = distances(findings, references, tolerance)
+    if possible is not None:
+        distance[~possible] = np.inf
     options = [
         (findings[i].kind != references[j].kind, distance[i, j], i, j)
         for i, j in np.argwhere(np.isfinite(distance)).tolist()

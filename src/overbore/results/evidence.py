@@ -85,6 +85,7 @@ class Source(Record):
     # Filled in by the batch:
     inputs: dict[str, str] = {}  # file name to SHA-256
     settings: dict[str, JsonValue] = {}
+    origin: str = ""  # a hash of where the first input lay, which tells a changed file from another of its name
     fingerprint: str = ""
 
 

@@ -1,0 +1,112 @@
+"""From several sensors' candidates to one place on the wall for each object."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from overbore.findings import Finding, Sensor
+from overbore.matching import Tolerance, distances, match
+
+# The camera places things from perspective, and so less surely than the sensors that measure range or touch the wall.
+SAME_KIND = Tolerance(along_m=0.12, angle_deg=25)
+SAME_PLACE = Tolerance(along_m=0.03, angle_deg=5)
+SUREST_FIRST: tuple[Sensor, ...] = ("lidar", "ultrasound", "camera")
+# What else one sensor or another may take an object for.
+PASSES_FOR = {
+    "joint": {"joint_offset", "deformation"},
+    "lateral": {"spalling", "intrusion", "deformation", "obstacle", "crack", "joint_offset"},
+    "bend": {"deformation"},
+    "joint_offset": {"crack", "spalling", "deformation", "wall_thinning"},
+    "spalling": {"crack", "wall_thinning", "deformation", "deposit"},
+    "deformation": {"spalling", "deposit", "obstacle", "intrusion", "wall_thinning"},
+    "deposit": {"obstacle", "intrusion"},
+    "obstacle": {"deposit", "intrusion"},
+    "intrusion": {"obstacle", "deposit"},
+    "crack": {"spalling"},
+}
+
+
+@dataclass(frozen=True)
+class Merged:
+    """One object, with the testimony of the sensors that nominated it."""
+
+    finding: Finding
+    eligible: bool  # may be confirmed: not if it rests on camera evidence that the camera itself doubts
+
+
+def merge(candidates: Sequence[Finding], hear: Callable[[Merged], Merged]) -> tuple[list[Merged], list[Finding]]:
+    """The places that may be defects, each heard by all sensors, and the features."""
+    features = [place.finding for place in _same_kind([c for c in candidates if c.status == "feature"])]
+    places = [hear(place) for place in _same_kind([c for c in candidates if c.status != "feature"])]
+    places.sort(key=_rank, reverse=True)
+    kept: list[Merged] = []
+    for place in places:
+        twins = [i for i, other in enumerate(kept) if _passes_for(other.finding, place.finding)]
+        if twins:
+            kept[twins[0]] = replace(kept[twins[0]], finding=_with_evidence(kept[twins[0]].finding, place.finding))
+        elif _finder(place.finding) == "lidar" or not any(_passes_for(f, place.finding) for f in features):
+            kept.append(place)
+    return kept, features
+
+
+def _same_kind(candidates: Sequence[Finding]) -> list[Merged]:
+    """Join what different sensors call by one name at one place. The surest of them gives the position."""
+    places: list[Merged] = []
+    for kind in sorted({candidate.kind for candidate in candidates}):
+        joined: list[Merged] = []
+        for sensor in SUREST_FIRST:
+            own = [c for c in candidates if c.kind == kind and _finder(c) == sensor]
+            pairs = match(own, [place.finding for place in joined], SAME_KIND)
+            for i, candidate in enumerate(own):
+                place = Merged(candidate, sensor != "camera" or candidate.status == "confirmed")
+                if i in pairs:
+                    joined[pairs[i]] = _joined(joined[pairs[i]], place)
+                else:
+                    joined.append(place)
+        places += joined
+    return places
+
+
+def _joined(surer: Merged, other: Merged) -> Merged:
+    finding = _with_evidence(surer.finding, other.finding)
+    update = {
+        "testimony": surer.finding.testimony + other.finding.testimony,
+        "size_mm": other.finding.size_mm if finding.size_mm is None else finding.size_mm,
+        "measures": other.finding.measures | finding.measures,
+    }
+    return Merged(finding.model_copy(update=update), surer.eligible or other.eligible)
+
+
+def _with_evidence(finding: Finding, other: Finding) -> Finding:
+    update = {
+        "photo": finding.photo or other.photo,
+        "video_s": other.video_s if finding.video_s is None else finding.video_s,
+        "plots": finding.plots + other.plots,
+    }
+    return finding.model_copy(update=update)
+
+
+def _passes_for(known: Finding, other: Finding) -> bool:
+    """Whether `other` is the known object again, under the same or a likely name."""
+    if other.kind != known.kind and other.kind not in PASSES_FOR.get(known.kind, ()):
+        return False
+    assert (
+        known.start_m is not None and known.end_m is not None and other.start_m is not None and other.end_m is not None
+    )
+    if other.start_m > known.end_m + 1 or other.end_m < known.start_m - 1:
+        return False
+    tolerance = SAME_KIND if _finder(other) == "camera" and other.kind != "crack" else SAME_PLACE
+    # A long crack that runs through a joint or a spall is a defect of its own.
+    tolerance = replace(tolerance, excess_m=0.3) if other.kind == "crack" else tolerance
+    return bool(np.isfinite(distances([other], [known], tolerance)[0, 0]))
+
+
+def _rank(place: Merged) -> float:
+    """Among believable candidates, measured shape names an object better than its looks do."""
+    confidence = place.finding.confidence or 0
+    return confidence + (2 - SUREST_FIRST.index(_finder(place.finding))) * (confidence >= 0.65)
+
+
+def _finder(finding: Finding) -> Sensor:
+    return finding.testimony[0].sensor if finding.testimony else "lidar"
