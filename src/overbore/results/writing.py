@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 import overbore
-from overbore.errors import UsageError
+from overbore.errors import InputError, UsageError
 from overbore.findings import COLUMNS
 from overbore.results.evidence import Source
 from overbore.results.files import flush, replacing
@@ -43,7 +43,10 @@ def claim(path: Path) -> Iterator[Result]:
     with lock:
         if not (path / RUN).exists():
             publish(path, Run(overbore_version=overbore.__version__, written=_now()))
-        result = open_result(path)
+        try:
+            result = open_result(path)
+        except InputError as error:
+            raise UsageError(path, error.problem, "Choose another --out.") from error
         (path / SOURCES).mkdir(exist_ok=True)
         yield result
 
@@ -99,6 +102,8 @@ def write_findings(result: Result) -> None:
 
 def sweep(result: Result) -> None:
     """Delete drafts that a stopped job left, and subfolders that have been superseded."""
+    for draft in result.path.glob(".draft-*.*"):
+        draft.unlink(missing_ok=True)
     listed = {entry.folder for entry in result.run.sources}
     for folder in (result.path / SOURCES).iterdir():
         if folder.name not in listed and OUR_SUBFOLDER.fullmatch(folder.name):

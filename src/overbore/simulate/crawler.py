@@ -46,7 +46,9 @@ class Crawler:
             self.store.register(
                 get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
             )
-        self._types = {name.rpartition("/")[2]: kind for name, kind in self.store.types.items()}
+        self._types = {
+            name.rpartition("/")[2]: kind for name, kind in self.store.types.items() if name != "std_msgs/msg/Time"
+        }
         self._rng = np.random.default_rng(scene.seed)
         pause_m = 0.4 * scene.length_m
         self._knots_m = np.array([0, pause_m, pause_m, pause_m - 0.15, scene.length_m])

@@ -42,7 +42,7 @@ def find_bags(path: Path) -> list[Bag]:
     children = sorted((child for child in path.iterdir() if not child.name.startswith(".")), key=_in_number_order)
     files = [child for child in children if child.is_file() and container(child)]
     metadata = (path / METADATA).read_text("utf-8", "replace") if (path / METADATA).is_file() else ""
-    numbered = all(re.fullmatch(rf"{re.escape(path.name)}_\d+\.(mcap|db3)(\.zstd)?", file.name) for file in files)
+    numbered = all(re.fullmatch(rf"{re.escape(path.name)}(_\d+)?\.(mcap|db3)(\.zstd)?", file.name) for file in files)
     if "rosbag2_bagfile_information" in metadata or (files and numbered):  # a power loss leaves no metadata
         named = {Path(name).name for name in re.findall(r"([^\s\"']+\.(?:mcap|db3))", metadata)}
         missing = sorted(name for name in named if not any(name in file.name for file in files))
