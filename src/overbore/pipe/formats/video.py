@@ -44,7 +44,7 @@ def describe(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def open_reel(path: Path) -> Iterator["Reel"]:
-    """Open a video. Its container is named, so that FFmpeg never takes it for a playlist and fetches what that lists."""
+    """Open a video. Its container is named, so FFmpeg never takes it for a playlist and fetches what that lists."""
     if (name := _container(path)) is None:
         raise InputError(path, "it is not an MP4, MOV, AVI, MKV, MPEG or WMV video", REMEDY)
     try:
