@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from overbore.coding.code import Code, reduction_pct
 from overbore.findings import Finding
@@ -107,5 +108,5 @@ def _places(defects: Sequence[Defect]) -> list[Defect]:
 def _crowded(index: int, places: Sequence[Defect]) -> bool:
     """Whether the clear distance to a neighbour is 1.5 m or less."""
     near = places[max(index - 1, 0) : index + 2]
-    pairs = zip(near, near[1:], strict=False)
+    pairs = pairwise(near)
     return any(a.end_m is not None and b.start_m is not None and round(b.start_m - a.end_m, 6) <= 1.5 for a, b in pairs)

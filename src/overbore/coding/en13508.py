@@ -14,7 +14,7 @@ ELONGATION = 2.0  # a crack this much longer one way than the other has that dir
 
 
 def encode(finding: Finding, pipe: PipeRun, entered: str | None = None) -> Code | None:
-    """The finding's code; a sound joint has none. A reviewer's code replaces ours, and keeps a quantity that fits it."""
+    """The finding's code; a sound joint has none. A reviewer's code replaces ours, keeping a quantity that fits."""
     if finding.kind in RULES:
         ours: Code | None = RULES[finding.kind](finding, pipe)
     else:

@@ -1,5 +1,6 @@
 """A result folder as the client reads it: a sheet for each pipe or line, and findings ranked worst first."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +10,7 @@ from overbore.findings import Finding
 from overbore.report import wording
 from overbore.results import pipes
 from overbore.results.decisions import STANDINGS, Assessment, assess
-from overbore.results.evidence import Gap, PipeRun, Source
+from overbore.results.evidence import Gap, PipeRun, Source, Structure
 from overbore.results.folder import Result
 from overbore.results.pipes import Leg, Pipe
 
@@ -25,6 +26,12 @@ class Row:
     severity: float  # 0 to 10
     code: Code | None = None
     leg: Leg | None = None
+    adrift: bool = False  # beyond a gap of unknown length, so that only `where` gives its true position
+
+    @property
+    def awaits_review(self) -> bool:
+        """Whether it is a possible threat that no person has ruled on."""
+        return self.assessment.verdict == "unreviewed" and self.assessment.standing != "feature"
 
     @property
     def rank(self) -> tuple[float, ...]:
@@ -40,9 +47,10 @@ class Unseen:
     """Something that was not inspected, and so is not known to be sound."""
 
     where: str
-    reason: str
+    text: str
     span: tuple[float, float] | None = None  # on the sheet's chainage, or in seconds if it has none
     sensor: str | None = None
+    undriven: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,21 @@ class Sheet:
         return end_m - start_m - sum((gap.end_m or 0.0) - (gap.start_m or 0.0) for gap in self.pipe.undriven)
 
     @property
+    def extent_m(self) -> tuple[float, float] | None:
+        """The chainages to draw for a pipe. The camera looks ahead, so findings may lie beyond what was driven."""
+        if not (self.pipe and self.pipe.extent_m):
+            return None
+        ends = [end for row in self.rows for end in (row.finding.start_m, row.finding.end_m) if end is not None]
+        ends += self.pipe.extent_m
+        return min(ends), max(*ends, min(ends) + 1)
+
+    @property
+    def settled(self) -> bool:
+        """Whether the grade is final: unseen wall, unknown levels and unchecked findings can only raise it."""
+        doubtful = self.unseen or any(row.assessment.standing == "check" for row in self.rows)
+        return self.grading is not None and self.grading.exact and not doubtful
+
+    @property
     def notes(self) -> list[str]:
         """What the methods want the reader to know."""
         lead = len(self.sources) > 1
@@ -78,6 +101,22 @@ class Digest:
 
     result: Result
     sheets: list[Sheet]
+    coder: Coder
+
+    @property
+    def tunnels(self) -> list[Structure]:
+        """The mapped tunnels that still have two crossings that no reviewer dismissed."""
+        threats = (row for sheet in self.sheets for row in sheet.rows if row.assessment.standing in ("act", "check"))
+        crossings = Counter(row.finding.structure for row in threats)
+        return [tunnel for tunnel in self.result.run.structures if crossings[tunnel.id] >= 2]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Inputs that gave no result, which every export has to mention."""
+        run = self.result.run
+        stopped = [] if run.complete else ["The job did not finish, so some inputs may be missing."]
+        failed = [f"Failed: {problem.message}" for problem in run.failed]
+        return stopped + failed + [f"Skipped: {problem.message}" for problem in run.skipped]
 
     @property
     def title(self) -> str:
@@ -100,7 +139,7 @@ def digest(result: Result, coder: Coder = en13508.encode) -> Digest:
         name = pipe.name if alone else f"{pipe.name} ({pipe.legs[0].source.name})"
         sheets.append(_pipe_sheet(name, pipe, assessed, coder))
     others = (source for source in result.sources.values() if not source.pipe)
-    return Digest(result, sheets + [_source_sheet(source, assessed[source.name], coder) for source in others])
+    return Digest(result, sheets + [_source_sheet(source, assessed[source.name], coder) for source in others], coder)
 
 
 def severity(finding: Finding, pipe: PipeRun, entered: str | None) -> float:
@@ -119,9 +158,9 @@ def _pipe_sheet(name: str, pipe: Pipe, assessed: Mapping[str, Sequence[Assessmen
     rows = []
     for leg, one in pipe.observations(assessed):
         placed = leg.place(one.finding)
-        where = _along(pipe, placed.start_m, placed.end_m) or _in_video(placed.video_s, placed.video_s)
+        where = _along(pipe, leg, placed.start_m, placed.end_m) or _in_video(placed.video_s, placed.video_s)
         grave, code = severity(placed, pipe.header, one.code), coder(placed, pipe.header, one.code)
-        rows.append(Row(one, placed, name, where, grave, code, leg))
+        rows.append(Row(one, placed, name, where, grave, code, leg, pipe.broken and leg.mirror_m is not None))
     rows.sort(key=_in_order)
     acted_on = (row for row in rows if row.assessment.standing == "act")
     defects = [defect for row in acted_on if (defect := cjj181.defect(row.finding, pipe.header, row.assessment.code))]
@@ -134,13 +173,15 @@ def _unseen_in(pipe: Pipe) -> list[Unseen]:
     unseen = []
     for gap in pipe.undriven:
         span = gap.start_m or 0.0, gap.end_m or 0.0
-        where = f"from {span[0]:.2f} m, length unknown" if pipe.unmeasured(gap) else _along(pipe, *span)
-        unseen.append(Unseen(where, f"not inspected: {gap.reason}", span))
+        side = pipe.legs[-1 if span[0] > pipe.reached_m else 0]
+        unmeasured = pipe.broken and span[0] == pipe.reached_m
+        where = f"from {span[0]:.2f} m, length unknown" if unmeasured else _along(pipe, side, *span)
+        unseen.append(Unseen(where, f"not inspected ({gap.reason})", span, undriven=True))
     for leg in pipe.legs:
         for gap in leg.source.gaps:
             stretch = leg.span(gap.start_m, gap.end_m)
-            where = _along(pipe, *stretch) if stretch else _in_video(gap.start_s, gap.end_s)
-            unseen.append(Unseen(where, gap.reason, stretch if pipe.extent_m else _seconds(gap), gap.sensor))
+            where = _along(pipe, leg, *stretch) if stretch else _in_video(gap.start_s, gap.end_s)
+            unseen.append(Unseen(where, wording.gap(gap), stretch if pipe.extent_m else _seconds(gap), gap.sensor))
     unseen.sort(key=lambda one: one.span or (0, 0))
     if pipe.extent_m and pipe.header.length_m is None and not pipe.broken:
         reason = "the pipe's length was not given, so there may be more of it that was not inspected"
@@ -160,17 +201,15 @@ def _source_sheet(source: Source, assessed: Sequence[Assessment], coder: Coder) 
     unseen = []
     for gap in source.gaps:
         span = None if gap.start_m is None or gap.end_m is None else (gap.start_m, gap.end_m)
-        unseen.append(Unseen(wording.stretch(gap.start_m, gap.end_m), gap.reason, span, gap.sensor))
+        unseen.append(Unseen(wording.stretch(gap.start_m, gap.end_m), wording.gap(gap), span, gap.sensor))
     coverage = {"radar": source.radar.seen_share} if source.radar else {}
     return Sheet(source.name, (source,), sorted(rows, key=_in_order), unseen, coverage)
 
 
-def _along(pipe: Pipe, start_m: float | None, end_m: float | None) -> str:
+def _along(pipe: Pipe, leg: Leg, start_m: float | None, end_m: float | None) -> str:
     """Beyond a gap of unknown length, distances can only be given from the far manhole."""
-    far = pipe.legs[-1]
-    near_m = max((leg.run.end_m or 0.0 for leg in pipe.legs if leg.mirror_m is None), default=0.0)
-    if pipe.broken and start_m is not None and start_m > near_m + pipes.NOMINAL_GAP_M / 2:
-        return f"{wording.stretch(*far.span(start_m, end_m) or (None, None))} from {pipe.manholes[1]}"
+    if pipe.broken and leg.mirror_m is not None and (own := leg.span(start_m, end_m)):
+        return f"{wording.stretch(*own)} from {pipe.manholes[1]}"
     return wording.stretch(start_m, end_m)
 
 

@@ -2,11 +2,32 @@
 
 from overbore.findings import SENSORS
 from overbore.report import wording
-from overbore.report.digest import Row, Sheet
+from overbore.report.digest import Digest, Row, Sheet
 from overbore.results.evidence import RadarLine
 from overbore.results.pipes import Pipe
 
 Facts = list[tuple[str, str]]
+
+
+def of_survey(survey: Digest) -> Facts:
+    """The totals of a whole folder."""
+    rows, run = survey.rows, survey.result.run
+    standings = [row.assessment.standing for row in rows]
+    surveyed = {
+        "Pipes": [sheet for sheet in survey.sheets if sheet.pipe],
+        "Radar lines": [sheet for sheet in survey.sheets if sheet.sources[0].radar],
+    }
+    return [
+        ("Folder", survey.title),
+        ("Processed", f"{run.written:%Y-%m-%d %H:%M} UTC"),
+        *((name, f"{len(of)}, {sum(one.surveyed_m for one in of):.0f} m") for name, of in surveyed.items() if of),
+        ("Need action", str(standings.count("act"))),
+        ("To check", str(standings.count("check"))),
+        ("Unreviewed", str(sum(row.awaits_review for row in rows))),
+        ("Rejected", str(standings.count("rejected"))),
+        ("Stretches not seen", str(sum(len(sheet.unseen) for sheet in survey.sheets))),
+        ("Inputs without result", str(len(run.failed) + len(run.skipped)) if run.complete else "job not finished"),
+    ]
 
 
 def of_sheet(sheet: Sheet) -> Facts:
@@ -26,14 +47,14 @@ def of_sheet(sheet: Sheet) -> Facts:
 
 def of_row(row: Row) -> Facts:
     """All that is known of one finding."""
-    finding, code = row.finding, row.code
+    finding = row.finding
     recoded = finding.kind != row.assessment.seen.kind
     facts = [
         ("Position", row.where),
         ("Clock", wording.hours(finding)),
         ("Roof", wording.depth(finding)),
         ("Size", wording.size(finding)),
-        ("Code", f"{code}{quantity(row) and ', '}{quantity(row)}" if code else ""),
+        ("Code", coded(row)),
         ("Reviewer's code", row.assessment.code or ""),
         ("Method said", wording.kind(row.assessment.seen.kind) if recoded else ""),
         ("Since last survey", finding.change or ""),
@@ -49,14 +70,16 @@ def of_row(row: Row) -> Facts:
     return _known(facts)
 
 
-def quantity(row: Row) -> str:
-    """The quantity that goes with a code."""
+def coded(row: Row) -> str:
+    """The code, with its quantity."""
     code = row.code
-    return "" if code is None or code.quantity is None else f"{round(code.quantity, 1):g} {code.unit}".strip()
+    return (
+        str(code or "") if code is None or code.quantity is None else f"{code}, {round(code.quantity, 1):g} {code.unit}"
+    )
 
 
 def coverage(sheet: Sheet) -> Facts:
-    """What each sensor saw. A sensor that was not fitted is named too, since what only it can see was not looked for."""
+    """What each sensor saw. One that was not fitted is named too, since what only it can see was not looked for."""
     facts = []
     for sensor in SENSORS if sheet.pipe else sheet.coverage:
         share = sheet.coverage.get(sensor)
@@ -66,12 +89,11 @@ def coverage(sheet: Sheet) -> Facts:
 
 
 def grade(sheet: Sheet) -> str:
-    """The structural grade, which unseen wall and unchecked findings can only raise."""
+    """The structural grade and repair index."""
     if not (grading := sheet.grading):
         return ""
-    open_ended = not grading.exact or sheet.unseen or any(row.assessment.standing == "check" for row in sheet.rows)
     figures = f"grade {grading.grade}, repair index {grading.repair_index:.2f} ({grading.repair_grade})"
-    return f"at least {figures}" if open_ended else figures
+    return figures if sheet.settled else f"at least {figures}"
 
 
 def _of_pipe(pipe: Pipe, driven_m: float) -> Facts:

@@ -22,6 +22,7 @@ TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_asc
 def write_report(result: Result) -> None:
     """Write the report, with the decisions made so far."""
     publish(result, contents(digest(result)))
+    views.sweep(result)
 
 
 def publish(result: Result, data: dict[str, Any]) -> None:
@@ -53,7 +54,7 @@ def contents(survey: Digest) -> dict[str, Any]:
         "complete": run.complete,
         "failed": [problem.message for problem in run.failed],
         "skipped": [problem.message for problem in run.skipped],
-        "structures": [structure.model_dump() for structure in run.structures],
+        "structures": [structure.model_dump() for structure in survey.tunnels],
         "sheets": [_sheet(result, sheet, outlines, ranks) for sheet in survey.sheets],
         "kinds": {kind: wording.kind(kind) for kind in KINDS},
         "standings": wording.STANDING_NAMES,
@@ -89,8 +90,8 @@ def _sheet(result: Result, sheet: Sheet, outlines: dict[str, views.Outline], ran
     }
     if pipe:
         shown |= {"manholes": pipe.manholes, "broken": pipe.broken, "wall_mm": pipe.header.wall_mm}
-        shown |= {"closed": pipe.broken or pipe.header.length_m is not None}
-        shown |= {"unit": "m" if pipe.extent_m else "s", "extent": pipe.extent_m or (0, pipe.header.duration_s or 1)}
+        shown |= {"far_m": pipe.far_m}
+        shown |= {"unit": "m" if pipe.extent_m else "s", "extent": sheet.extent_m or (0, pipe.header.duration_s or 1)}
     elif line := first.radar:
         shown |= {"unit": "traces" if line.length_m is None else "m", "band": line.band_m, "threshold": line.threshold}
         shown |= {"extent": outlines[first.name].extent or (0, line.length_m or 1)}
@@ -128,6 +129,7 @@ def _row(row: Row, folder: str, ranks: dict[str, int]) -> dict[str, Any]:
         "photo": finding.photo and {"url": _url(folder, finding.photo.file), "box": finding.photo.box},
         "history": [
             decision.model_dump(mode="json", include={"id", "action", "who", "at", "kind", "code", "comment"})
+            | {"order": None if decision.carried_from else decision.order}
             for decision in one.history
         ],
     }

@@ -42,22 +42,33 @@ class Detail(Record):
 
 def outlines(result: Result) -> dict[str, Outline]:
     """Each source's outline, drawing the sources that have not been drawn yet."""
-    root = result.path / FOLDER
-    root.mkdir(exist_ok=True)
+    (result.path / FOLDER).mkdir(exist_ok=True)
     folders = {name: folder(result, name) for name in result.sources}
     waiting = [name for name, path in folders.items() if not (path / OUTLINE).exists()]
     draw = joblib.delayed(_draw)
     pool = joblib.Parallel(min(max(len(waiting), 1), joblib.cpu_count(), 4), prefer="threads")
     pool(draw(result.sources[name], result.evidence(name), folders[name]) for name in waiting)
-    for stale in set(root.iterdir()) - set(folders.values()):
+    return {name: Outline.model_validate_json((path / OUTLINE).read_bytes()) for name, path in folders.items()}
+
+
+def sweep(result: Result) -> None:
+    """Delete the pictures of sources that have been superseded."""
+    for stale in set((result.path / FOLDER).iterdir()) - {folder(result, name) for name in result.sources}:
         if OUR_SUBFOLDER.fullmatch(stale.name):
             shutil.rmtree(stale, ignore_errors=True)
-    return {name: Outline.model_validate_json((path / OUTLINE).read_bytes()) for name, path in folders.items()}
 
 
 def folder(result: Result, source: str) -> Path:
     """Where a source's pictures are. Its name changes with the source's inputs and settings."""
     return result.path / FOLDER / result.evidence(source).path.name
+
+
+def fixes(track: LineTrack | None) -> Floats:
+    """Rows of distance, latitude and longitude, where all three are known."""
+    if track is None or track.latitude is None or track.longitude is None:
+        return np.empty((0, 3))
+    rows = np.column_stack([track.position_m, track.latitude, track.longitude])
+    return rows[np.isfinite(rows).all(axis=1)]
 
 
 def _draw(source: Source, evidence: Subfolder, target: Path) -> None:
@@ -79,11 +90,8 @@ def _draw(source: Source, evidence: Subfolder, target: Path) -> None:
 
 
 def _line_outline(radargram: Radargram | None, track: LineTrack | None, draft: Path) -> Outline:
-    path = []
-    if track and track.latitude is not None and track.longitude is not None:
-        fixes = np.column_stack([track.position_m, track.latitude, track.longitude])
-        fixes = fixes[np.isfinite(fixes).all(axis=1)]
-        path = fixes[np.linspace(0, len(fixes) - 1, min(len(fixes), MAX_PATH)).astype(int)].round(8).tolist()
+    known = fixes(track)
+    path = known[np.linspace(0, len(known) - 1, min(len(known), MAX_PATH)).astype(int)].round(8).tolist()
     if radargram is None:
         return Outline(path=path)
     rows, traces = radargram.processed.shape

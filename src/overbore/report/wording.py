@@ -1,8 +1,9 @@
 """The words and figures for a finding, the same in the report and in every export."""
 
 from overbore.coding.code import clock
-from overbore.findings import Finding
+from overbore.findings import Finding, Testimony
 from overbore.results.decisions import Assessment
+from overbore.results.evidence import Gap
 
 SENSOR_NAMES = {"camera": "Camera", "lidar": "LiDAR", "ultrasound": "Ultrasound", "radar": "Radar"}
 STANDING_NAMES = {"act": "Needs action", "check": "To check", "feature": "Feature", "rejected": "Rejected"}
@@ -55,6 +56,12 @@ def size(finding: Finding) -> str:
     return "" if finding.size_mm is None else f"{finding.size_mm:.1f} mm {SIZE_NAMES.get(finding.kind, '')}".strip()
 
 
+def gap(unseen: Gap) -> str:
+    """What was not seen, and why."""
+    by = f" by {SENSOR_NAMES[unseen.sensor]}" if unseen.sensor else ""
+    return f"not seen{by} ({unseen.reason.rstrip('.')})"
+
+
 def coordinates(finding: Finding) -> str:
     """Latitude and longitude, with their uncertainty."""
     if finding.latitude is None or finding.longitude is None:
@@ -74,6 +81,13 @@ def measure(name: str, value: float) -> tuple[str, str]:
     stem, _, unit = name.rpartition("_")
     figure = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return (kind(stem), figure + UNITS[unit]) if stem and unit in UNITS else (kind(name), figure)
+
+
+def testimony(said: Testimony) -> str:
+    """What one sensor said, how far it was trusted, and why."""
+    trust = f"data quality {said.reliability:.2f}, ability to see this kind {said.observability:.2f}"
+    verdict = "did not see this place" if said.score is None else f"score {said.score:.2f}, {trust}"
+    return "; ".join(filter(None, (f"{SENSOR_NAMES[said.sensor]}: {verdict}", said.reason)))
 
 
 def review(assessment: Assessment) -> str:

@@ -125,9 +125,9 @@ def inherit(result: Result, previous: Result) -> None:
 
     Acceptance is not carried: someone has to look at this survey's evidence. Calling this again changes nothing.
     """
-    origin = str(previous.path.resolve())
-    if origin == str(result.path.resolve()):
+    if previous.path.resolve() == result.path.resolve():
         return
+    origin = str(uuid.uuid5(uuid.NAMESPACE_URL, previous.path.resolve().as_uri()))  # folders travel; paths should not
     earlier = [one for source in assess(previous).values() for one in source if one.origin == "method"]
     carried = []
     for name, assessments in assess(result).items():

@@ -37,10 +37,11 @@ class Decision(Record):
     finding: Finding  # as the person saw it: its position is how the decision finds it again
     recording: str  # the hash of the input that it was seen in
     fingerprint: str  # of the source that it was seen in
-    carried_from: str | None = None  # the earlier survey's folder, if it was decided there
+    carried_from: str | None = None  # stands for the earlier survey's folder, if it was decided there
+    order: int = 0  # in the journal, once it is stored
 
 
-COLUMNS = tuple(Decision.model_fields)
+COLUMNS = tuple(name for name in Decision.model_fields if name != "order")
 
 
 def read(folder: Path) -> list[Decision]:
@@ -48,9 +49,9 @@ def read(folder: Path) -> list[Decision]:
     if not (folder / FILE).exists():
         return []
     with _opened(folder) as (database, version):
-        query = f"SELECT {', '.join(COLUMNS)} FROM decisions WHERE undone_at IS NULL"
+        query = f"SELECT {', '.join(COLUMNS)}, rowid FROM decisions WHERE undone_at IS NULL"
         query += " ORDER BY carried_from IS NULL, rowid"
-        rows = [dict(zip(COLUMNS, row, strict=True)) for row in database.execute(query)] if version else []
+        rows = [dict(zip((*COLUMNS, "order"), row, strict=True)) for row in database.execute(query)] if version else []
         return [Decision(**row | {"finding": Finding.model_validate_json(row["finding"])}) for row in rows]
 
 

@@ -63,6 +63,12 @@ class Pipe:
         return _ends(self.header)
 
     @property
+    def directions(self) -> list[list[Leg]]:
+        """The legs that ran with the chainage, and then any that ran against it."""
+        sides = ([leg for leg in self.legs if (leg.mirror_m is not None) == far] for far in (False, True))
+        return [legs for legs in sides if legs]
+
+    @property
     def broken(self) -> bool:
         """Whether a gap of unknown length parts the legs, so that the far leg's chainage is only a drawing's."""
         return self.header.length_m is None and any(leg.mirror_m is not None for leg in self.legs)
@@ -93,10 +99,15 @@ class Pipe:
             reached_m = max(reached_m, end_m)
         return gaps
 
-    def unmeasured(self, gap: Gap) -> bool:
-        """Whether this is the gap of unknown length between the surveys from the two ends."""
-        near_m = max((leg.stretch_m[1] for leg in self.legs if leg.stretch_m and leg.mirror_m is None), default=None)
-        return self.broken and gap.start_m == near_m
+    @property
+    def reached_m(self) -> float:
+        """How far the runs from the manhole at chainage 0 came."""
+        return max(leg.run.end_m or 0.0 for leg in self.directions[0])
+
+    @property
+    def far_m(self) -> float | None:
+        """The chainage of the far manhole, if it can be drawn."""
+        return self.legs[-1].mirror_m or self.header.length_m
 
     @cached_property
     def coverage(self) -> dict[Sensor, float]:

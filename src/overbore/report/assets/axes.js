@@ -1,6 +1,6 @@
 // Drawing on canvases: scales, ticks, hatching, and pictures fetched as they come into view.
 
-const FONT = '11px "Segoe UI", system-ui, "Liberation Sans", sans-serif';
+const FONT = '11px "Segoe UI", "Helvetica Neue", "Liberation Sans", system-ui, sans-serif';
 const scale = (from, to, low, high) => (value) => low + ((value - from) / (to - from || 1)) * (high - low);
 const figure = (value) => String(+value.toPrecision(7));
 

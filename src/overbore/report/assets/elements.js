@@ -82,11 +82,7 @@ function findingTable(rows, first, withSheet) {
 
 function unseenList(unseen, first) {
   const list = make("ul");
-  const item = (gap) => {
-    const by = gap.sensor ? `not seen by ${data.sensors[gap.sensor]}` : "not seen";
-    const what = /^not |not inspected|not seen/i.test(gap.reason) && !gap.sensor ? gap.reason : `${by}: ${gap.reason}`;
-    return make("li", gap.where && make("b", `${gap.where}: `), what);
-  };
+  const item = (gap) => make("li", gap.where && make("b", `${gap.where}: `), gap.text);
   return [list, paged(list, unseen, first, item)];
 }
 

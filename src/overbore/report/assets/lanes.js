@@ -164,7 +164,7 @@ function pipeGraph(sheet) {
     }
   };
   const outside = (pen, x, width) => {
-    [0, sheet.closed ? sheet.legs.at(-1).mirror ?? sheet.extent[1] : null].forEach((at, end) => {
+    [0, sheet.far_m].forEach((at, end) => {
       if (at == null || sheet.unit !== "m" || at < state.view[0] - 1e-6 || at > state.view[1] + 1e-6) return;
       dot(pen, x(at) + (end ? 13 : -13), top + bore / 2, 13, "#fff", INK);
       label(pen, sheet.manholes[end] ?? "", x(at) + (end ? 28 : -28), top + bore + 13, end ? "right" : "left", INK);

@@ -27,13 +27,13 @@ function tiles(act, check) {
     const sheets = data.sheets.filter((sheet) => sheet.type === type);
     const metres = sheets.reduce((sum, sheet) => sum + sheet.surveyed_m, 0);
     const length = metres >= 2000 ? `${(metres / 1000).toFixed(1)} km` : `${metres.toFixed(0)} m`;
-    return sheets.length ? [tile("", metres ? length : sheets.length, metres ? "surveyed" : `${noun}s`, counted(sheets.length, noun))] : [];
+    return sheets.length ? [tile("", metres ? length : sheets.length, "surveyed", counted(sheets.length, noun))] : [];
   });
   return make(
     "div.tiles",
     tile("act", act.length, "need action", `${unreviewed} of them unreviewed`),
     tile("check", check.length, "to check", "below the calibrated rule"),
-    tile("", gaps, "stretches not seen", `${data.failed.length} inputs failed, ${data.skipped.length} skipped`),
+    tile("", gaps, "stretches not seen", `${counted(data.failed.length, "input")} failed, ${data.skipped.length} skipped`),
     surveyed,
   );
 }

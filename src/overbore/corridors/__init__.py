@@ -1,0 +1,1 @@
+"""Radar and pipe results on the pipeline's route: one map, one chainage, one ranking."""

@@ -1,0 +1,75 @@
+"""The corridor's page: the ranking, a map, and a strip along the chainage of each branch. It needs no script."""
+
+from dataclasses import dataclass
+
+import jinja2
+import numpy as np
+import shapely
+
+from overbore.corridors.hazards import SUSPECTED
+from overbore.corridors.placing import Corridor
+from overbore.report import facts, wording
+from overbore.report.page import asset
+from overbore.report.scales import range_of, ticks
+
+WIDTH, MAP_HEIGHT = 1100, 420
+LABELLED = 30  # the worst findings; more labels would hide each other
+STEP_M = 0.25
+TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("overbore.corridors", "."), autoescape=True)
+Stretches = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Cover:
+    """Which chainages of a branch neither survey says anything about."""
+
+    length_m: float
+    no_radar: Stretches
+    no_crawler: Stretches
+
+
+def covers(corridor: Corridor, within_m: float) -> list[Cover]:
+    """For each branch, where no radar line saw the ground within `within_m`, and where no crawler saw the wall."""
+    scanned, driven = (shapely.STRtree([line for _, line in lines]) for lines in (corridor.scanned, corridor.driven))
+    radar = shapely.union_all(shapely.buffer(scanned.geometries, within_m, cap_style="flat"))
+    shapely.prepare(radar)
+    found = []
+    for branch in corridor.route.branches:
+        edges = np.linspace(0, branch.length, int(branch.length / STEP_M) + 2)
+        middles = shapely.line_interpolate_point(branch, (edges[1:] + edges[:-1]) / 2)
+        crawled = np.isin(np.arange(len(middles)), driven.query(middles, "dwithin", 0.01)[0])
+        turns = (np.flatnonzero(np.diff(np.r_[1, seen, 1])) for seen in (shapely.intersects(radar, middles), crawled))
+        found.append(
+            Cover(branch.length, *([(a, b) for a, b in edges[turn].reshape(-1, 2).tolist()] for turn in turns))
+        )
+    return found
+
+
+def page(corridor: Corridor, cover: list[Cover], within_m: float) -> str:
+    """The page as HTML."""
+    points = [hazard.point for hazard in corridor.hazards if hazard.point is not None]
+    shapes = [*corridor.route.branches, *(line for _, line in corridor.scanned + corridor.obscured), *points]
+    east, north = (range_of(axis, 20) for axis in shapely.get_coordinates(shapes).T)
+    per_m = min(WIDTH / (east[1] - east[0]), MAP_HEIGHT / (north[1] - north[0]))
+
+    def pixels(shape: shapely.Geometry) -> list[list[float]]:
+        offsets = shapely.get_coordinates(shape) - (sum(east) / 2, sum(north) / 2)
+        return (offsets * (per_m, -per_m) + (WIDTH / 2, MAP_HEIGHT / 2)).round(1).tolist()
+
+    return TEMPLATES.get_template("corridor.html").render(
+        corridor=corridor,
+        covers=cover,
+        within_m=within_m,
+        style=asset("report.css"),
+        width=WIDTH,
+        height=MAP_HEIGHT,
+        pixels=pixels,
+        per_m=per_m,
+        polyline=lambda shape: " ".join(f"{x},{y}" for x, y in pixels(shape)),
+        manholes={shape.wkb: (name, shape) for name, shape in reversed(corridor.route.manholes.items())}.values(),
+        ticks=ticks,
+        wording=wording,
+        facts=facts,
+        labelled=LABELLED,
+        suspected=SUSPECTED,
+    )

@@ -1,0 +1,169 @@
+"""The pipeline's route, in metres on a plane of its own, and where each pipe lies along it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyogrio.errors
+import pyogrio.raw
+import shapely
+from pyproj import Proj, Transformer
+
+from overbore.arrays import Floats
+from overbore.errors import InputError
+from overbore.results.evidence import PipeRun
+from overbore.tables import column_key
+
+NAME_FIELDS = ("pipe_id", "manhole", "manhole_id", "name", "id")
+ON_ROUTE_M = 2.0  # how near to a branch a manhole must lie
+REMEDY = "Give a GeoJSON or GeoPackage file with the pipeline as lines."
+Properties = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Station:
+    """A place relative to the route."""
+
+    branch: int
+    chainage_m: float
+    offset_m: float = 0.0  # to the right, looking along the chainage
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The part of a branch between a pipe's `from_manhole` and its `to_manhole`."""
+
+    branch: int
+    from_m: float
+    to_m: float
+
+    def station(self, distance_m: float, *, backwards: bool) -> Station:
+        """The place this far from `from_manhole`, or from `to_manhole` if the run went backwards."""
+        start_m, end_m = (self.to_m, self.from_m) if backwards else (self.from_m, self.to_m)
+        return Station(self.branch, start_m + distance_m if end_m > start_m else start_m - distance_m)
+
+
+@dataclass(frozen=True)
+class Route:
+    """Lines that meet end to end are joined into branches, each with a chainage from its own start."""
+
+    plane: Proj
+    branches: list[shapely.LineString]
+    pieces: list[tuple[Properties, shapely.LineString]]  # the lines as drawn
+    manholes: dict[str, shapely.Point]
+
+    def to_plane(self, shape: shapely.Geometry) -> shapely.Geometry:
+        """From longitude and latitude to metres east and north."""
+        return shapely.transform(shape, lambda points: np.column_stack(self.plane(*points.T)))
+
+    def to_globe(self, shape: shapely.Geometry) -> shapely.Geometry:
+        """From metres east and north to longitude and latitude."""
+        return shapely.transform(shape, lambda points: np.column_stack(self.plane(*points.T, inverse=True)).round(8))
+
+    def point(self, station: Station) -> shapely.Point:
+        """The place on the route, or its end if the chainage lies beyond."""
+        return self.branches[station.branch].interpolate(max(station.chainage_m, 0.0))
+
+    def locate(self, point: shapely.Point) -> Station:
+        """The nearest place on the route, and how far to its right the point lies."""
+        branch = int(np.argmin(shapely.distance(self.branches, point)))
+        chainage_m = self.branches[branch].project(point)
+        behind, ahead = (self.point(Station(branch, chainage_m + step_m)) for step_m in (-0.05, 0.05))
+        rightward = (ahead.y - behind.y) * (point.x - behind.x) - (ahead.x - behind.x) * (point.y - behind.y)
+        return Station(branch, chainage_m, float(np.copysign(self.branches[branch].distance(point), rightward)))
+
+    def reach(self, run: PipeRun) -> Reach | None:
+        """Where a pipe lies, by its manholes or else its id; None if the route does not name it."""
+        ends = _key(run.from_manhole), _key(run.to_manhole)
+        named = [(piece, line) for piece, line in self.pieces if _key(run.pipe_id) in _names(piece)]
+        for piece, line in [*named, *self.pieces]:
+            drawn = piece.get("from_manhole"), piece.get("to_manhole")
+            if all(ends) and drawn in (ends, ends[::-1]):
+                return self._along(line, backwards=drawn != ends)
+        if all(end in self.manholes for end in ends):
+            points = [self.manholes[end] for end in ends]
+            apart_m = [max(map(branch.distance, points)) for branch in self.branches]
+            if min(apart_m) <= ON_ROUTE_M:
+                branch = int(np.argmin(apart_m))
+                return Reach(branch, *map(self.branches[branch].project, points))
+        return self._along(named[0][1], backwards=False) if len(named) == 1 else None
+
+    def _along(self, line: shapely.LineString, *, backwards: bool) -> Reach:
+        """Found from the line's middle, since its ends may belong to several branches."""
+        middle, further = (self.locate(line.interpolate(share, normalized=True)) for share in (0.5, 0.501))
+        half_m = line.length / 2 if (further.chainage_m > middle.chainage_m) != backwards else -line.length / 2
+        return Reach(middle.branch, middle.chainage_m - half_m, middle.chainage_m + half_m)
+
+
+def read_route(path: str | Path) -> Route:
+    """Read the lines and the named points of every layer, in whatever CRS the file states."""
+    features = _features(Path(path))
+    lines = [(known, shape) for known, shape in features if shape.geom_type == "LineString" and shape.length > 0]
+    if not lines:
+        raise InputError(path, "it has no lines", REMEDY)
+    longitude, latitude = lines[0][1].coords[0]
+    route = Route(Proj(proj="tmerc", lat_0=latitude, lon_0=longitude, ellps="WGS84"), [], [], {})
+    route.pieces.extend((known, route.to_plane(line)) for known, line in lines)
+    for known, shape in features:
+        if shape.geom_type == "Point":
+            route.manholes.update(dict.fromkeys(_names(known), route.to_plane(shape)))
+    route.branches.extend(_branches([line for _, line in route.pieces]))
+    return route
+
+
+def _features(path: Path) -> list[tuple[Properties, shapely.Geometry]]:
+    """Every part of every feature, in longitude and latitude."""
+    if not path.is_file():
+        raise InputError(path, "there is no such file", REMEDY)
+    with path.open("rb") as file:
+        start = file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n")
+    # GDAL would also open formats that point at other files and at servers.
+    if not start.startswith((b"SQLite format 3", b"{")):
+        raise InputError(path, "it is neither GeoJSON nor a GeoPackage", REMEDY)
+    features = []
+    try:
+        for layer in (name for name, geometry in pyogrio.list_layers(path) if geometry):
+            about, _, shapes, columns = pyogrio.raw.read(path, layer=layer, force_2d=True)
+            for i, shape in enumerate(_on_globe(path, shapely.from_wkb(shapes), about["crs"])):
+                known = {column_key(name): _key(cells[i]) for name, cells in zip(about["fields"], columns, strict=True)}
+                features += [(known, part) for part in shapely.get_parts(shape) if not part.is_empty]
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, shapely.errors.ShapelyError) as error:
+        raise InputError(path, f"it cannot be read ({error})", REMEDY) from error
+    return features
+
+
+def _on_globe(path: Path, shapes: np.ndarray, crs: str | None) -> np.ndarray:
+    remedy = "Save it with its CRS. In GeoJSON without one, coordinates are longitude and latitude."
+    if crs is None or "undefined" in crs.casefold():
+        raise InputError(path, "it states no CRS", remedy)
+    transformer = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+
+    def convert(points: Floats) -> Floats:
+        degrees = np.column_stack(transformer.transform(*points.T))
+        if not (np.abs(degrees) <= (180, 90)).all():
+            raise InputError(path, f"its coordinates do not fit its CRS ({crs[:40]})", remedy)
+        return degrees
+
+    return shapely.transform(shapes, convert)
+
+
+def _branches(lines: list[shapely.LineString]) -> list[shapely.LineString]:
+    """Join the lines. Each branch runs the way that its first line was drawn, and they keep the file's order."""
+    ordered = []
+    middles = shapely.line_interpolate_point(lines, 0.5, normalized=True)
+    for branch in shapely.get_parts(shapely.line_merge(shapely.MultiLineString(lines))):
+        first = int(np.argmax(shapely.distance(middles, branch) < 1e-3))
+        forward = branch.project(lines[first].interpolate(0.501, normalized=True)) > branch.project(middles[first])
+        ordered.append((first, branch if forward else branch.reverse()))
+    return [branch for _, branch in sorted(ordered, key=lambda pair: pair[0])]
+
+
+def _names(known: Properties) -> list[str]:
+    return [known[field] for field in NAME_FIELDS if known.get(field)]
+
+
+def _key(name: object) -> str:
+    """Names match whatever their case, and a number matches whether it was stored as text, 12 or 12.0."""
+    if isinstance(name, float):
+        return "" if np.isnan(name) else f"{name:.15g}"
+    return "" if name is None else str(name).strip().casefold()
