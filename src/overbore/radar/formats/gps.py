@@ -12,6 +12,7 @@ from overbore.radar.profile import Fixes
 EARTH_RADIUS_M = 6_371_000.0
 PLAIN_ERROR_M = 3.0  # an uncorrected receiver, and any whose kind is not recorded
 ERROR_BY_QUALITY_M = {1: PLAIN_ERROR_M, 2: 1.0, 3: PLAIN_ERROR_M, 4: 0.05, 5: 0.5, 9: 1.0}  # 6-8 are not measured
+USUAL_DILUTION, WORST_DILUTION = 1.5, 10.0  # HDOP: how far the geometry of the satellites magnifies errors
 FARTHEST_FROM_SITE_M = 50_000.0
 SENTENCE = r"\$G[A-Z](?:GGA|RMC),[^$*\r\n\"]{0,120}(?:\*[0-9A-Fa-f]{2})?"
 
@@ -45,7 +46,9 @@ def _position(sentence: str) -> tuple[float, float, float] | None:
             return None
         if fix.sentence_type == "RMC":
             return (fix.latitude, fix.longitude, PLAIN_ERROR_M) if fix.is_valid else None
-        return fix.latitude, fix.longitude, ERROR_BY_QUALITY_M[fix.gps_qual]
+        dilution = float(fix.horizontal_dil or 1)
+        error_m = ERROR_BY_QUALITY_M[fix.gps_qual] * max(1, dilution / USUAL_DILUTION)
+        return (fix.latitude, fix.longitude, error_m) if dilution <= WORST_DILUTION else None
     except (ValueError, KeyError, AttributeError):
         return None
 

@@ -42,23 +42,27 @@ def find(paths: Iterable[str | Path]) -> tuple[list[LineFile], list[InputError]]
     Folders are searched to any depth, passing over files that have nothing to do with radar. Faults inside a line,
     such as being empty or a CMP sounding, are raised when it is read.
     """
+    found: list[LineFile | InputError] = []
+    for path in map(Path, paths):
+        problem = "the folder holds no radar lines" if path.is_dir() else "it is not a radar file of a known format"
+        found += list(search(path)) or [InputError(path, problem, KNOWN)]
+    return gather(found)
+
+
+def gather(found: Iterable[LineFile | InputError]) -> tuple[list[LineFile], list[InputError]]:
+    """Sort what `search` found into lines that are ready to read, and errors. What was found twice counts once."""
     lines: dict[tuple[Path, str], LineFile] = {}
     errors: dict[str, InputError] = {}
-    for path in map(Path, paths):
-        found = list(search(path))
-        if not found:
-            problem = "the folder holds no radar lines" if path.is_dir() else "it is not a radar file of a known format"
-            found.append(InputError(path, problem, KNOWN))
-        for item in found:
-            if isinstance(item, InputError):
-                errors[str(item)] = item
-            else:
-                lines.setdefault((item.files[0].resolve(), item.name), item)
+    for item in found:
+        if isinstance(item, InputError):
+            errors[str(item)] = item
+        else:
+            lines.setdefault((item.files[0].resolve(), item.name), item)
     return _named(list(lines.values())), list(errors.values())
 
 
 def search(path: Path) -> Iterator[LineFile | InputError]:
-    """What a file or folder holds in the way of radar, which may be nothing. Lines are not yet vetted."""
+    """What a file or folder holds in the way of radar, which may be nothing."""
     folder_of = cache(Folder)
     walk_errors: list[OSError] = []
     for file in _files(path, walk_errors) if path.is_dir() else [path]:
