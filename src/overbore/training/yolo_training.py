@@ -44,7 +44,7 @@ def train_yolo(lesson: Lesson, attention: bool) -> Taught:
         return plain(lesson.frames[index], lesson.side)
 
     def loss(random: np.random.Generator) -> Tensor:
-        chosen = random.choice(len(lesson.frames), BATCH, p=lesson.chances)
+        chosen = random.choice(len(lesson.frames), BATCH, p=lesson.weights / lesson.weights.sum())
         return yolo_loss(network, [varied(shown(index), random.random() < 0.5, random) for index in chosen])
 
     schedule = Schedule(lesson.steps(EPOCHS, BATCH), lesson.seconds, RATE, lesson.seed)

@@ -12,7 +12,7 @@ import numpy as np
 from overbore.arrays import Floats, Image, Ints
 from overbore.errors import InputError
 from overbore.inference import Network
-from overbore.pipe.camera.boxes import areas, corners, merged
+from overbore.pipe.camera.boxes import areas, corners, merged, suppressed
 from overbore.pipe.camera.kinds import IGNORE, kinds_file, kinds_of
 from overbore.pipe.camera.text import painted_out, text_mask
 from overbore.results.files import sha256
@@ -64,6 +64,7 @@ class Detector:
         self._classes = kinds_of(names, self.path)
         self.kinds = tuple(kind for kind in dict.fromkeys(self._classes) if kind != IGNORE)
         self._stretch = FORMAT_KEY in metadata
+        self._thin = merged if FORMAT_KEY in metadata else suppressed
         self._ranked = metadata.get("end2end") == "True" or "'nms': True" in metadata.get("args", "")
 
     @cached_property
@@ -86,7 +87,7 @@ class Detector:
         kinds = np.array([self.kinds.index(kind) if kind != IGNORE else -1 for kind in self._classes])[classes]
         wanted = (kinds >= 0) & (areas(boxes) >= 1)
         found = []
-        for box, score, kind in zip(*merged(boxes[wanted], scores[wanted], kinds[wanted]), strict=True):
+        for box, score, kind in zip(*self._thin(boxes[wanted], scores[wanted], kinds[wanted]), strict=True):
             (x0, y0), (x1, y1) = np.floor(box[:2]).astype(int), np.ceil(box[2:]).astype(int)
             if text[y0:y1, x0:x1].mean() < 0.6:  # otherwise it is a box round paint
                 found.append(Detection(self.kinds[kind], float(score), *box.tolist()))

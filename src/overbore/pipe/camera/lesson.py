@@ -33,11 +33,10 @@ class Lesson:
     seed: int
 
     @cached_property
-    def chances(self) -> Floats:
+    def weights(self) -> Floats:
         """How often each frame is drawn. Frames of one pipe are much alike, so a hundred count as ten."""
         counts = Counter(self.pipes)
-        weights = np.array([counts[pipe] ** -0.5 for pipe in self.pipes])
-        return weights / weights.sum()
+        return np.array([counts[pipe] ** -0.5 for pipe in self.pipes])
 
     def steps(self, usual_epochs: float, batch: int) -> int:
         """How many batches make up the epochs that were asked for, or else the usual ones."""
