@@ -9,6 +9,8 @@ from overbore import batch
 from overbore.errors import InputError, NothingRecorded
 from overbore.findings import Finding, Photo, Plot
 from overbore.findings import Testimony as Said
+from overbore.results import decisions
+from overbore.results.decisions import assess
 from overbore.results.evidence import (
     Gap,
     LineTrack,
@@ -44,9 +46,9 @@ def void(centre_m, depth_m=1.5, status="alarm", kind="void", **more):
     return defect(kind, centre_m, None, status, 1.2, **depths, **more)
 
 
-def frame():
+def frame(shade=0):
     y, x = np.mgrid[-1:1:180j, -1.3:1.3:240j]
-    return (np.clip(np.hypot(x, y), 0, 1)[..., None] * [120, 150, 170]).astype(np.uint8)
+    return (np.clip(np.hypot(x, y), 0, 1)[..., None] * [120 + 20 * shade, 150, 170]).astype(np.uint8)
 
 
 def pipe_run(findings, end_m=12.0, gaps=(), notes=(), sensors=True, **header):
@@ -119,7 +121,7 @@ def stills(boxes):
     def work(evidence):
         listed, findings = [], []
         for i, (image, cracks) in enumerate(boxes.items()):
-            file = evidence.write_photo(str(i), frame())
+            file = evidence.write_photo(str(i), frame(i + 1))
             listed.append(Still(image=image, photo=file, reliability=0.7))
             findings += [Finding(kind="crack", status="review", photo=Photo(file=file, box=box)) for box in cracks]
         return Source(name="", method="default", findings=findings, stills=listed)
@@ -160,3 +162,14 @@ def day(out):
     }
     refused = [InputError("cut.bag", "it is cut off", "Copy it again."), NothingRecorded("empty.dt1", "no traces", "")]
     return write(out, works, refused=refused)
+
+
+def standings(result, source=None):
+    """Each finding's kind, centre and standing, as the decisions leave them."""
+    assessed = [one for name, ones in assess(result).items() for one in ones if source in (None, name)]
+    return [(one.finding.kind, round(one.finding.centre_m, 2), one.standing) for one in assessed]
+
+
+def decide(result, source, index, action, **said):
+    """Ana's decision on a source's finding."""
+    return decisions.decide(result, assess(result)[source][index].key, action, "Ana", **said)

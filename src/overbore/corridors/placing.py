@@ -95,9 +95,7 @@ def _lay_pipe(corridor: Corridor, sheet: Sheet, pipe: Pipe, pipes: Sequence[Pipe
             f"{sheet.name}: it is {surveyed_m:.1f} m long by survey but {drawn_m:.1f} m on the route."
         )
     for leg in pipe.legs:
-        alone = len(leg.run.coverage) == 1  # then that sensor's gap is everyone's
-        gaps = [(gap.start_m, gap.end_m) for gap in leg.source.gaps if gap.sensor is None or alone]
-        for stretch in _without((leg.run.start_m or 0.0, leg.run.end_m or 0.0), gaps):
+        for stretch in _inspected(leg):
             ends = (reach.station(end_m, backwards=_backwards(pipe, leg)).chainage_m for end_m in stretch)
             line = substring(route.branches[reach.branch], *(max(end_m, 0.0) for end_m in ends))
             corridor.driven += [(sheet.name, line)] if line.length else []
@@ -113,6 +111,9 @@ def _lay_line(corridor: Corridor, survey: Digest, sheet: Sheet) -> None:
         remedy = "Check that the route is this site's, and its CRS and the order of its axes."
         corridor.unplaced.append(f"{sheet.name}: it lies over {FAR_M:.0f} m from the route. {remedy}")
         return
+    unmeasured = f"{survey.title}: its method did not measure how deep the radar saw, so no gaps are known."
+    if sheet.coverage.get("radar") is None and unmeasured not in corridor.notes:
+        corridor.notes.append(unmeasured)
     gaps = [gap.span or (-np.inf, np.inf) for gap in sheet.unseen]
     for shapes, stretches in (
         (corridor.scanned, _without((fixes[0, 0], fixes[-1, 0]), gaps)),
@@ -120,6 +121,14 @@ def _lay_line(corridor: Corridor, survey: Digest, sheet: Sheet) -> None:
     ):
         paths = (gis.path(fixes, *stretch) for stretch in stretches)
         shapes += [(sheet.name, route.to_plane(path)) for path in paths if path is not None]
+
+
+def _inspected(leg: Leg) -> list[tuple[float, float]]:
+    """Where the camera or the LiDAR saw the wall. The probe's narrow track alone would miss a break."""
+    whole, seen = (leg.run.start_m or 0.0, leg.run.end_m or 0.0), []
+    for sensor in (sensor for sensor in ("camera", "lidar") if leg.run.coverage.get(sensor)):
+        seen += _without(whole, [(gap.start_m, gap.end_m) for gap in leg.source.gaps if gap.sensor in (None, sensor)])
+    return _without(whole, _without(whole, seen))
 
 
 def _backwards(pipe: Pipe, leg: Leg) -> bool:

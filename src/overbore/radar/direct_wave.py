@@ -34,7 +34,7 @@ def measure(profile: Profile, interval_ns: float) -> DirectWave:
     scatter = float(np.median(np.abs(live - wave), axis=0).max())
     notes = []
     frequency_mhz = _peak_mhz(live, interval_ns)
-    if profile.frequency_mhz and 0.25 < frequency_mhz / profile.frequency_mhz < 2.5:
+    if profile.frequency_mhz and (amplitude <= scatter or 0.25 < frequency_mhz / profile.frequency_mhz < 2.5):
         frequency_mhz = profile.frequency_mhz
     else:
         frequency_mhz = float(f"{frequency_mhz:.2g}")
@@ -46,8 +46,8 @@ def measure(profile: Profile, interval_ns: float) -> DirectWave:
     crossings = np.flatnonzero(wave[start:] * wave[start] < 0)
     if amplitude <= scatter or not crossings.size:
         notes.append(
-            "The line has no direct wave, as after background removal. Time zero is the header's or the first sample, "
-            "and a pipe cannot be told from a void. Scan the raw file if there is one."
+            "The line has no direct wave, as after background removal or with the transmitter off. Time zero is the "
+            "header's or the first sample, and a pipe cannot be told from a void. Scan the raw file if there is one."
         )
         zero_ns = min(max(profile.header_zero_ns or 0.0, 0.0), len(wave) * interval_ns / 2)
         return DirectWave(zero_ns, frequency_mhz, float(np.abs(live).max()), None, tuple(notes))

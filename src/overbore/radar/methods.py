@@ -9,6 +9,7 @@ from overbore.radar.conditioning import Line
 from overbore.radar.detection import Detection
 from overbore.radar.models import Model
 from overbore.radar.options import Options
+from overbore.radar.voids import VoidMethod
 from overbore.radar.windowed import WindowMethod
 
 
@@ -34,7 +35,7 @@ WINDOW_METHODS = {
     "isolation-forest": WindowMethod("isolation-forest", forest.scorer, forest.train),
     "band-energy": WindowMethod("band-energy", _band_energy),
 }
-METHODS: dict[str, Method] = {**WINDOW_METHODS}
+METHODS: dict[str, Method] = {"default": VoidMethod(), **WINDOW_METHODS}
 NEED_CLEAN_LINES = frozenset(name for name, method in WINDOW_METHODS.items() if method.train)
 
 

@@ -44,9 +44,11 @@ class Model(Record):
     clean: bool = True  # false when a survey calibrates itself, voids and all
     band: tuple[float, float]  # metres; for images, shares of their height
     site: Site | None = None
-    length_m: float = 0.0  # of the ground that gave `peaks`
-    peaks: tuple[float, ...] = ()  # the best scores of that ground, one for each place
-    peak_depths_m: tuple[float, ...] = ()
+    length_m: float = 0.0  # of the ground that gave `peaks` or `reflectors`
+    peaks: tuple[float, ...] = ()  # of the window methods: the best score of each place
+    reflectors: tuple[tuple[float, float, float], ...] = ()  # of the default method: place in metres, depth and score
+    spectrum: tuple[tuple[float, ...], ...] = ()  # of the migrated ground
+    spectrum_step: float = 0.0  # wavelengths between the traces that gave it
     thresholds: dict[str, dict[str, float]] = {}  # of the window methods: by score, then by rule
     false_alarms_per_km: float | None = None  # as asked of `fit`; `scan` may ask otherwise
     losses: tuple[tuple[float, float], ...] = ()  # in training and in validation, for each epoch

@@ -145,7 +145,8 @@ def _threshold(model: Model, options: Options) -> Threshold:
         return Threshold(model.thresholds["score"][rule], f"{rule} of {windows}")
     if not model.length_m:
         raise UsageError("--false-alarms-per-km", "the model's images have no length", "Use --threshold instead.")
-    return thresholds.for_rate(np.array(model.peaks), model.length_m, per_km, clean=model.clean)
+    tail = thresholds.fit_tail(np.array(model.peaks), model.length_m, per_km, clean=model.clean)
+    return thresholds.for_rate(tail, model.length_m, per_km, clean=model.clean)
 
 
 def _finding(windows: Windows, first: int, last: int) -> Finding:

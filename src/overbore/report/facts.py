@@ -20,7 +20,7 @@ def of_survey(survey: Digest) -> Facts:
     return [
         ("Folder", survey.title),
         ("Processed", f"{run.written:%Y-%m-%d %H:%M} UTC"),
-        *((name, f"{len(of)}, {sum(one.surveyed_m for one in of):.0f} m") for name, of in surveyed.items() if of),
+        *((name, f"{len(of)} ({sum(one.surveyed_m for one in of):.0f} m)") for name, of in surveyed.items() if of),
         ("Need action", str(standings.count("act"))),
         ("To check", str(standings.count("check"))),
         ("Unreviewed", str(sum(row.awaits_review for row in rows))),

@@ -18,7 +18,7 @@ VELOCITY_M_NS, BAND_M = 0.1, (1.0, 3.0)
 ORIGIN = (47.0, 8.0)  # latitude and longitude of the first trace
 LINES_APART_M = 4.0
 METRES_PER_DEGREE = 111_200.0
-REFLECTION = {"tunnel": 0.5, "utility": -1.0}  # air under soil keeps the pulse's sign, and metal turns it over
+REFLECTION = {"tunnel": 0.5, "utility": -1.0}  # air under soil, and metal
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,9 @@ def sound(
     pulse = cycles**2 * np.exp(-(cycles**2))
     pulse /= np.fft.irfft(pulse).max()
     direct = np.exp(-2j * np.pi * cycles * FREQUENCY_MHZ / 1000 * (ZERO_NS + SEPARATION_M / LIGHT_M_NS))
-    # The half derivative makes a row of points reflect like a plane: with the pulse's own shape.
-    echoes = np.fft.rfft(spikes)[:, : len(cycles)] * np.sqrt(1j * cycles)
+    # The half derivative makes a row of points reflect like a plane. An antenna on the ground sends the pulse down
+    # turned over and a little integrated, compared with what it sends along the surface.
+    echoes = np.fft.rfft(spikes)[:, : len(cycles)] * np.sqrt(1j * cycles) * -np.exp(-0.25j * np.pi)
     traces = np.fft.irfft((direct + echoes) * pulse)[:, :SAMPLES]
     return traces + rng.normal(0, 2e-4, traces.shape)
 

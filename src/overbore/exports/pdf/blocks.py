@@ -62,10 +62,10 @@ def findings(rows: Sequence[Row], *, with_sheet: bool = False) -> Flowable:
         ("Pipe or line", 3.0, [row.sheet if with_sheet else "" for row in rows]),
         ("Position", 3.6, [row.where for row in rows]),
         ("Finding", 3.2, [", ".join(filter(None, (wording.kind(r.finding.kind), r.finding.change))) for r in rows]),
-        ("Code", 2.2, [facts.coded(row) for row in rows]),
+        ("Code", 3.0, [facts.coded(row) for row in rows]),
         ("Clock or depth", 3.0, [wording.hours(row.finding) or wording.depth(row.finding) for row in rows]),
         ("Size", 3.0, [wording.size(row.finding) for row in rows]),
-        ("Standing", 2.6, [wording.STANDING_NAMES[row.assessment.standing] for row in rows]),
+        ("Standing", 2.6, ["" if with_sheet else wording.STANDING_NAMES[row.assessment.standing] for row in rows]),
         ("Review", 3.2, [wording.review(row.assessment) for row in rows]),
     ]
     titles, shares, cells = zip(*(column for column in columns if any(column[2])), strict=True)

@@ -120,10 +120,10 @@ class Chart(Flowable):
         pen = Pen(self.canv, xs, ys, width, height)
         below = (ys[1] - ys[0]) / height * 7
         pen.label(xs[0], ys[1] + below * 0.8, self.title, align=0)
-        for x, words in ticks(*xs, width / 50) if self.x_ticks is None else self.x_ticks:
+        for x, words in ticks(*xs, max(width / 50, 4)) if self.x_ticks is None else self.x_ticks:
             pen.line([x, x], [ys[0], ys[0] - below / 3], SOFT, 0.4)
             pen.label(x, ys[0] - below, words, SOFT)
-        for y, words in ticks(*sorted(ys), height / 22) if self.y_ticks is None else self.y_ticks:
+        for y, words in ticks(*sorted(ys), max(height / 22, 3)) if self.y_ticks is None else self.y_ticks:
             pen.line(xs, [y, y], RULE, 0.4)
             pen.label(xs[0], y, words, SOFT, align=1, dx=-3)
         for y, words in self.right_ticks:

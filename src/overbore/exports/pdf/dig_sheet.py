@@ -94,7 +94,8 @@ def _radargram(survey: Digest, sheet: Sheet, row: Row, outline: Outline) -> Iter
         [(y / outline.time_ns[1], words) for y, words in ticks(*outline.time_ns, 6, " ns")] if outline.time_ns else []
     )
     along = "traces" if line.length_m is None else "metres from the first trace"
-    caption = f"Processed radargram, {along}. Red: the roof's extent and depth range. Below the blue line: not seen"
+    caption = f"Processed radargram, {along}. Red: the roof's extent and depth range"
+    caption += ". Below the blue line: not seen" if track and track.seen_depth_m is not None else ""
     yield Chart(caption, 165, xs, (1, 0), paint, None, depths, times)
     if track and len(near):
         threshold = np.nan if line.threshold is None else line.threshold

@@ -67,7 +67,7 @@ class Document(SimpleDocTemplate):
 
 def _summary(survey: Digest) -> Iterator[Flowable]:
     yield blocks.title("Survey summary")
-    yield blocks.header(facts.of_survey(survey), 5)
+    yield blocks.header(facts.of_survey(survey))
     rows = survey.rows
     yield heading("Needs action, worst first")
     act = [row for row in rows if row.assessment.standing == "act"]

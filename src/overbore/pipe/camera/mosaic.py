@@ -8,10 +8,11 @@ import numpy as np
 
 from overbore.arrays import Bools, Floats, Image
 from overbore.pipe.branch import Setting
-from overbore.pipe.camera.projection import sampled, to_pixels
+from overbore.pipe.camera.projection import sampled, to_pixels, to_wall
 from overbore.pipe.camera.quality import JUDGEABLE, Quality, assess, under_water
 from overbore.pipe.camera.text import text_mask
 from overbore.pipe.measurements import Frame
+from overbore.pipe.pose import Bore
 from overbore.results.evidence import Gap
 
 ROWS = 360
@@ -26,6 +27,17 @@ class View:
 
     quality: Quality
     wet: Bools  # for each degree from the crown
+    overlay: Bools | None  # the pixels under text
+
+    def wall_pixels(self, frame: Frame, bore: Bore) -> Bools:
+        """Which of the frame's pixels show wall that can be judged."""
+        usable, size = self.quality.usable[2::4, 2::4], np.array([frame.lens.width, frame.lens.height])
+        pixels = (np.indices(usable.shape)[::-1].reshape(2, -1).T + 0.5) * size / usable.shape[::-1]
+        chainage_m, angle_deg = (values.reshape(usable.shape) for values in to_wall(frame, bore, pixels))
+        near = chainage_m - frame.position_m[0] < REACH_RADII[1] * bore.radius_m
+        dry = (near & ~self.wet[angle_deg.astype(int) % ROWS]).astype(np.uint8) * 255
+        wall = cv2.resize(dry, size.tolist()) > 200
+        return wall if self.overlay is None else wall & ~self.overlay
 
 
 class Mosaic:
@@ -49,7 +61,7 @@ class Mosaic:
         chainage_m = (np.arange(first, stop) + 0.5) * self._picture.cell_m
         if quality.reliability < JUDGEABLE:
             self._excused(frame, quality.fault, chainage_m)
-            return View(quality, np.zeros(ROWS, bool))
+            return View(quality, np.zeros(ROWS, bool), overlay)
         self._excuse = None
         column, row = to_pixels(frame, self._bore, chainage_m, self._angle_deg)
         colours = sampled(cv2.blur(image, (2, 2)), frame.lens, column, row)
@@ -68,7 +80,7 @@ class Mosaic:
         self._seen.write(first, self._seen.read(first, stop) | inspected)
         trust = inspected * np.uint8(round(100 * quality.reliability))
         self.trust.write(first, np.maximum(self.trust.read(first, stop), trust))
-        return View(quality, wet)
+        return View(quality, wet, overlay)
 
     def _excused(self, frame: Frame, reason: str, chainage_m: Floats) -> None:
         """Note why a frame showed nothing. A run of frames with one fault makes one excuse."""

@@ -37,7 +37,7 @@ class Block:
 
 
 def read_ascans(path: Path, variable: str | None = None) -> Iterator[Block]:
-    """The A-scans in a file, which is recognised by its content. `variable` names the array, if it is not the largest."""
+    """The A-scans in a file, recognised by its content. `variable` names the array, if it is not the largest."""
     try:
         with path.open("rb") as file:
             head = file.read(8)

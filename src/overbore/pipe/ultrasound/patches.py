@@ -38,6 +38,7 @@ class Patch:
     start_m: float
     end_m: float
     entries: Ints
+    spalled: bool = False  # the loss is from a broken inner surface
 
 
 def survey(path: ProbePath) -> Survey:
@@ -69,7 +70,9 @@ def _surface(path: ProbePath, read: Bools, sound_mm: float) -> tuple[Bools, Bool
     jitter_s = median_filter(abs(np.diff(time_s, 2, prepend=time_s[0], append=time_s[-1])), cells)
     # A tenth of a millimetre of water path is the least that counts as rough, however smooth the rest is.
     rough = jitter_s > max(5 * float(np.median(jitter_s)), 2e-4 / WATER_M_S)
-    touching = uniform_filter1d(np.minimum(level, 0.3), cells) > 0.06  # lost coupling leaves far less than this
+    flicker = median_filter(abs(np.diff(np.log(level + 0.01), prepend=0)), cells)
+    rough |= flicker > max(4 * float(np.median(flicker)), 0.2)
+    touching = uniform_filter1d(np.minimum(level, 0.3), 3 * cells) > 0.06  # lost coupling leaves far less than this
     usual_s = median_filter(time_s, min(len(time_s), 2 * round(1 / path.pitch_m) + 1))
     receded_mm = (time_s - usual_s) * WATER_M_S * 500
     loss_mm = sound_mm - path.thickness_mm
@@ -83,13 +86,18 @@ def thin_patches(survey: Survey) -> list[Patch]:
     along_m, pitch_m = survey.path.chainage_m, survey.path.pitch_m
     sound = survey.read & ~survey.thin
     patches = []
-    for entries in _groups(survey.path, survey.thin, sound, LONGEST_BRIDGE_M):
-        first, last = entries[0], entries[-1]
+    for members in _groups(survey.path, survey.thin | (survey.broken & ~sound), sound, LONGEST_BRIDGE_M):
+        first, last, entries = members[0], members[-1], members[survey.thin[members]]
+        if len(entries) * pitch_m < 0.75 * BEAM_M:  # too short for the beam to resolve
+            continue
         before, after = along_m[:first][sound[:first]][-1:], along_m[last:][sound[last:]][:1]
         flank_m = max(LONGEST_FLANK_M, min(pitch_m, LONGEST_BRIDGE_M) / 2)
         start_m = max([along_m[first] - flank_m, *np.minimum(before + pitch_m / 2, along_m[first])])
         end_m = min([along_m[last] + flank_m, *np.maximum(after - pitch_m / 2, along_m[last])])
-        patches.append(Patch(float(start_m), float(end_m), entries))
+        broken_m = survey.broken[members].sum() * pitch_m
+        spalled = survey.broken[entries].mean() > 0.5
+        if not spalled or broken_m >= SHORTEST_LOST_M:  # a joint's groove is a brief break in the surface
+            patches.append(Patch(float(start_m), float(end_m), entries, bool(spalled)))
     return patches
 
 
@@ -107,7 +115,7 @@ def long_runs(survey: Survey, marked: Bools, apart_from: list[Patch]) -> list[Pa
 
 
 def _groups(path: ProbePath, members: Bools, dividers: Bools, bridge_m: float) -> list[Ints]:
-    """Members in groups, parted by more than a beam's width of dividers or by a long stretch of neither."""
+    """Members in groups, parted by two beams' widths of dividers or by a long stretch of neither."""
     index = np.flatnonzero(members)
     dividing_m = np.diff(np.cumsum(dividers)[index]) * path.pitch_m
     parted = (dividing_m > 2 * BEAM_M) | (np.diff(path.chainage_m[index]) > max(bridge_m, 1.5 * path.pitch_m))

@@ -15,6 +15,7 @@ CELL_M = 0.004  # less than a beam's width, so the scans within one cell show th
 STACKS_AT_ONCE = 256
 PLOT_POINTS = 256
 LEAST_ANSWERED = 0.05  # with fewer back walls than this share, those that were seen are grain scatter
+FAINTEST_SURFACE = 0.06  # of its usual echo; what is fainter may be scatter, and no place to time the wall from
 GAUGE_ERROR_MM, GAUGE_QUALITY = 0.2, 0.7  # for readings that come with no echo to judge them by
 
 
@@ -106,7 +107,8 @@ class Recorder:
     def _from_echoes(self) -> ProbePath:
         gauged, (chainage_m, angle_deg) = joined(self._gauged), np.concatenate(self._places).T
         velocity_m_s = _velocity_m_s(gauged, self._setting)
-        thickness = thickness_mm(gauged.round_trip_s, velocity_m_s)
+        faint = gauged.front_peak < FAINTEST_SURFACE * np.quantile(np.nan_to_num(gauged.front_peak), 0.75)
+        thickness = np.where(faint, np.nan, thickness_mm(gauged.round_trip_s, velocity_m_s))
         return ProbePath(
             chainage_m,
             angle_deg,

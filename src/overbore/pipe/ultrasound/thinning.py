@@ -40,7 +40,7 @@ class Branch:
         """Finish the probe's layers and tracks, and give a candidate for each patch."""
         seen = self._survey
         _hang_on_wall(seen, self._setting)
-        thin = [patch for patch in thin_patches(seen) if not _is_speck(seen, patch)]
+        thin = thin_patches(seen)
         broken = long_runs(seen, seen.broken, thin)
         lost = long_runs(seen, seen.coupled & ~seen.read & (seen.read.sum() > seen.coupled.sum() / 2), thin + broken)
         lost_reason = "the probe is coupled but the back wall is lost, as it is under steep or very deep wall loss"
@@ -82,7 +82,6 @@ class Branch:
     def _measured(self, patch: Patch) -> Finding:
         """Thin wall is spalling if the loss is from a broken inner surface, and thinning if that is smooth."""
         seen, path = self._survey, self._survey.path
-        spalled = seen.broken[patch.entries].mean() > 0.5
         smooth_mm = median_filter(path.thickness_mm[patch.entries], 2 * round(BEAM_M / path.pitch_m) + 1, mode="mirror")
         deepest = patch.entries[np.lexsort((abs(path.thickness_mm[patch.entries] - smooth_mm), smooth_mm))[0]]
         left_mm, local_mm = float(smooth_mm.min()), _sound_beside(seen, patch)
@@ -97,11 +96,11 @@ class Branch:
             sensor="ultrasound",
             score=float(np.clip(score, 0.1, 0.98)),
             reliability=reliability,
-            observability=0.9 if spalled else 1.0,  # the probe was on it
-            reason=reason + (", and the inner surface is broken" if spalled else ""),
+            observability=0.9 if patch.spalled else 1.0,  # the probe was on it
+            reason=reason + (", and the inner surface is broken" if patch.spalled else ""),
         )
         measures = {"wall_left_mm": round(left_mm, 1), "size_error_mm": round(error_mm, 1)}
-        finding = self._candidate(patch, "spalling" if spalled else "wall_thinning", testimony, deepest)
+        finding = self._candidate(patch, "spalling" if patch.spalled else "wall_thinning", testimony, deepest)
         return finding.model_copy(update={"size_mm": round(sound_mm - left_mm, 1), "measures": measures})
 
     def _suspect(self, patch: Patch, kind: str, reason: str) -> Finding:
@@ -141,14 +140,6 @@ class Branch:
             testimony=(testimony,),
             plots=(*_profile(seen, patch), *self._recorder.plot(float(path.chainage_m[shown]), nearest_m)),
         )
-
-
-def _is_speck(seen: Survey, patch: Patch) -> bool:
-    """Too short for the beam to resolve, or a joint's groove: a brief break in the surface."""
-    length_m = len(patch.entries) * seen.path.pitch_m
-    inside = slice(*np.searchsorted(seen.path.chainage_m, (patch.start_m, patch.end_m + 1e-9)))
-    grooved = np.isfinite(seen.path.surface_s[inside]).any() and seen.coupled[patch.entries].mean() < 0.5
-    return length_m < 0.75 * BEAM_M or (grooved and length_m < 2 * BEAM_M and seen.path.pitch_m < BEAM_M)
 
 
 def _sound_beside(seen: Survey, patch: Patch) -> float:

@@ -1,0 +1,145 @@
+"""The centreline of a stretch: straight pipes that meet in steps and kinks, and a slow drift that is not the pipe's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
+from scipy.signal import fftconvolve, find_peaks
+
+from overbore.arrays import Floats, Ints
+from overbore.pipe.lidar.relief import CELL_M, OUTWARD, ROWS, Relief
+from overbore.pipe.lidar.rings import CENTRE, fit_rings
+
+TOLERANCES_MM = (12, 6, 3, 2)
+SIDE, APART = 7, 6  # columns averaged on each side of a step, and from the step to the middle of each side
+LEAST_STEP_MM = 3.5
+LEAST_GROOVE_MM = 0.4  # as the LiDAR sees it, blurred
+LEAST_KINK_DEG = 3.0
+KINK_SIDE_M = 0.7
+KNOT = 10  # columns between the knots of the drift
+STIFFNESS = 300.0  # of the drift: the cost of a third difference of 1 mm between knots
+CLOSEST_M = 0.25  # two breaks
+
+
+@dataclass(frozen=True)
+class Break:
+    """Where two straight pipes meet."""
+
+    column: int  # the first of the further pipe
+    step_mm: Floats  # (y, z) from the nearer pipe's axis to the further one's
+    step_error_mm: float
+    kink_mm_m: Floats  # change of slope
+    kink_error_mm_m: float
+
+
+@dataclass(frozen=True)
+class Centreline:
+    """Its two parts add up to where the middle of each ring was found."""
+
+    pipe_mm: Floats  # (columns, 2)
+    drift_mm: Floats
+    breaks: tuple[Break, ...]
+
+
+def trace(relief: Relief) -> Centreline:
+    """Find the steps, grooves and kinks, and measure them all in one fit."""
+    uneven_mm = relief.residual_mm - relief.usual_mm
+    rings = fit_rings(uneven_mm, relief.weight, (0.2, 100, 0.2), TOLERANCES_MM)
+    usual = fit_rings(relief.usual_mm, relief.weight.mean(axis=1, keepdims=True), (100, 100, 100), TOLERANCES_MM)
+    centre_mm = relief.centre_mm + rings.terms_mm[:, CENTRE] + usual.terms_mm[:, CENTRE]
+    # A ring that is not round has no sure middle.
+    weight = 1 / (rings.variance[:, CENTRE] + 0.3**2 + (3 * rings.misfit_mm[:, None]) ** 2)
+    columns = _steps(relief, uneven_mm, centre_mm, weight)
+    columns += [groove for groove in _grooves(relief, uneven_mm) if _clear(groove, columns)]
+    for column in columns:
+        weight[max(column - 3, 0) : column + 3] *= 1e-4  # the groove, and rays that met the step's face
+    line = _fit(centre_mm, weight, columns)
+    steps_mm = sum((np.arange(len(weight)) >= b.column)[:, None] * b.step_mm for b in line.breaks)
+    kinks = [kink for kink in _kinks(centre_mm - steps_mm, weight) if _clear(kink, columns)]
+    return _fit(centre_mm, weight, columns + kinks) if kinks else line
+
+
+def _clear(column: int, others: Sequence[int]) -> bool:
+    return all(abs(column - other) * CELL_M > CLOSEST_M for other in others)
+
+
+def _steps(relief: Relief, uneven_mm: Floats, centre_mm: Floats, weight: Floats) -> list[int]:
+    """Columns where the whole ring moves sideways at once. Whatever shape both sides share cancels."""
+    capped = relief.weight / (1 + relief.weight)
+    mass = uniform_filter1d(capped, SIDE, axis=1, mode="constant").clip(1e-9)
+    common_mm = uneven_mm + OUTWARD @ relief.centre_mm.T
+    side_mm = uniform_filter1d(common_mm * capped, SIDE, axis=1, mode="constant") / mass
+    before, after = slice(None, -2 * APART), slice(2 * APART, None)
+    sureness = SIDE / (1 / mass[:, before] + 1 / mass[:, after])
+    change = fit_rings(side_mm[:, after] - side_mm[:, before], sureness, (0.3, 100, 0.3), TOLERANCES_MM)
+    shift_mm = change.terms_mm[:, CENTRE]
+    shift_mm = shift_mm - np.stack([median_filter(part, 12 * APART + 1, mode="reflect") for part in shift_mm.T], axis=1)
+    size_mm = np.hypot(*shift_mm.T)
+    clean_mm = size_mm - 4 * change.misfit_mm - 3 * np.sqrt(change.variance[:, CENTRE].sum(axis=1))
+    columns = []
+    for peak in find_peaks(clean_mm, height=LEAST_STEP_MM / 2, distance=CLOSEST_M / CELL_M)[0]:
+        if size_mm[peak] >= LEAST_STEP_MM:
+            near = slice(peak, peak + 2 * APART + 1)
+            along_mm = centre_mm[near] @ shift_mm[peak] / size_mm[peak]
+            columns.append(int(peak + _split(along_mm, weight[near].mean(axis=1) ** 0.25)))
+    return columns
+
+
+def _grooves(relief: Relief, uneven_mm: Floats) -> Ints:
+    """Columns that lie deeper than the wall just before and just after them, low down on both sides of the pipe."""
+    depths_mm, errors_mm = [], []
+    for rows in (slice(ROWS // 6, ROWS // 2), slice(ROWS // 2, 5 * ROWS // 6)):
+        mass = gaussian_filter1d(relief.weight[rows].sum(axis=0), 0.8) + 1e-3
+        mean_mm = gaussian_filter1d((relief.weight * uneven_mm.clip(-15, 15))[rows].sum(axis=0), 0.8) / mass
+        beside_mm = np.pad(uniform_filter1d(mean_mm, 3), 4, constant_values=np.inf)
+        depths_mm.append(mean_mm - np.maximum(beside_mm[:-8], beside_mm[8:]))
+        errors_mm.append(mass**-0.5)
+    sure_mm = np.min(np.array(depths_mm) - 2 * np.array(errors_mm), axis=0)
+    return find_peaks(sure_mm, height=LEAST_GROOVE_MM, distance=CLOSEST_M / CELL_M)[0]
+
+
+def _split(values: Floats, weight: Floats) -> int:
+    """The first index after the best single rise."""
+    left, left_sum = np.cumsum(weight)[:-1], np.cumsum(weight * values)[:-1]
+    right, right_sum = weight.sum() - left, weight @ values - left_sum
+    return int(np.argmax((right_sum / right - left_sum / left) * np.sqrt(left * right))) + 1
+
+
+def _kinks(centre_mm: Floats, weight: Floats) -> Ints:
+    """Columns where a bent line fits the neighbourhood with a sure and large change of slope."""
+    half = round(KINK_SIDE_M / CELL_M)
+    along_m = np.arange(-half, half + 1) * CELL_M
+    basis = np.stack([np.ones_like(along_m), along_m, np.abs(along_m) / 2])
+    weight = weight.min(axis=1)
+    products = (basis[:, None] * basis[None])[..., ::-1]
+    normal = fftconvolve(np.tile(weight, (3, 3, 1)), products, "same", axes=2).transpose(2, 0, 1)
+    moments = fftconvolve(np.tile(weight * centre_mm.T, (3, 1, 1)), basis[:, None, ::-1], "same", axes=2)
+    inverse = np.linalg.inv(normal + np.eye(3) * 1e-6)
+    kink_mm_m = np.hypot(*(inverse @ moments.transpose(2, 0, 1))[:, 2].T)
+    sure_mm_m = kink_mm_m - 12 * np.sqrt(inverse[:, 2, 2].clip(0))
+    return find_peaks(sure_mm_m, height=np.radians(LEAST_KINK_DEG) * 1000, distance=half)[0]
+
+
+def _fit(centre_mm: Floats, weight: Floats, columns: Sequence[int]) -> Centreline:
+    """Robust least squares: a stiff spline for the drift, and a step and a kink at each of the columns."""
+    columns, index = sorted(map(int, columns)), np.arange(len(weight))[:, None]
+    knots = len(weight) // KNOT + 2
+    hats = np.clip(1 - np.abs(index / KNOT - np.arange(knots)), 0, None)
+    beyond = index + 0.5 - np.array(columns)
+    design = np.hstack([hats, beyond > 0, beyond.clip(0) * CELL_M])
+    bending, curving = np.diff(np.eye(knots), 3, axis=0), np.diff(np.eye(knots), 2, axis=0)
+    penalty = np.diag([1e-9] * knots + [100.0**-2] * len(columns) + [300.0**-2] * len(columns))
+    penalty[:knots, :knots] += STIFFNESS * bending.T @ bending + 10 * curving.T @ curving
+    terms, variance = np.zeros((2, len(penalty), 2))
+    for axis in range(2):
+        trust = weight[:, axis]
+        for tolerance_mm in (4, 2, 1.5):
+            inverse = np.linalg.inv(design.T * trust @ design + penalty)
+            terms[:, axis], variance[:, axis] = inverse @ (trust * centre_mm[:, axis] @ design), inverse.diagonal()
+            trust = weight[:, axis] / (1 + ((centre_mm[:, axis] - design @ terms[:, axis]) / tolerance_mm) ** 2)
+    steps, kinks = np.split(terms[knots:], 2)
+    # Neighbouring rings share their errors, so the formal ones are too small.
+    step_errors, kink_errors = np.split(3 * np.sqrt(variance[knots:].mean(axis=1)), 2)
+    breaks = map(Break, columns, steps, step_errors.tolist(), kinks, kink_errors.tolist())
+    return Centreline(design[:, knots:] @ terms[knots:], hats @ terms[:knots], tuple(breaks))

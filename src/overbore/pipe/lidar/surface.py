@@ -1,0 +1,60 @@
+"""A stretch's relief, smoothed and split into the pipe's own shape and what stands out from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from overbore.arrays import Bools, Floats
+from overbore.pipe.lidar.centreline import TOLERANCES_MM, Centreline
+from overbore.pipe.lidar.relief import CELL_M, OUTWARD, Relief
+from overbore.pipe.lidar.rings import SIZE, Rings, fit_rings
+
+FINE_M = 0.008
+COARSE_M = 0.02  # about a quarter of the smallest spall worth a row
+WORST_ERROR_MM = 1.2  # at the coarse scale, for wall to count as inspected
+RING_M = 0.03  # of wall that goes into each ring's size and ovality
+JOINT_M = 0.03  # on each side of a joint, plus its step: the groove and the step's face are not wall
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Maps are (ROWS, columns) and in millimetres outward."""
+
+    relief: Relief
+    radius_mm: float  # of most of the stretch
+    residual_mm: Floats  # from a circle of that radius, finely smoothed; NaN where unseen
+    uneven_mm: Floats  # likewise, from the stretch's usual shape
+    coarse_mm: Floats  # the same, smoothed further
+    error_mm: Floats  # of `coarse_mm`
+    seen: Bools
+    plain: Bools  # (columns,) False at joints
+    rings: Rings  # of `residual_mm`
+
+
+def smooth(relief: Relief, line: Centreline) -> Surface:
+    """Measure every ring from its own middle, and smooth."""
+    residual_mm = relief.residual_mm - OUTWARD @ (line.pipe_mm + line.drift_mm - relief.centre_mm).T
+    usual_mm = relief.usual_mm - np.median(relief.residual_mm - residual_mm, axis=1, keepdims=True)
+    usual = fit_rings(usual_mm, relief.weight.mean(axis=1, keepdims=True), (100, 100, 100), TOLERANCES_MM)
+    size_mm = float(usual.terms_mm[0, SIZE])
+    # What is not round or oval all along a stretch is the sensor's doing while it is small, and the pipe's when large.
+    bias_mm = (usual_mm - usual.surface_mm).clip(-10, 10)
+    shape_mm = usual.surface_mm - size_mm
+    uneven_mm = residual_mm - usual.surface_mm - bias_mm
+    plain = np.ones(relief.weight.shape[1], bool)
+    for joint in line.breaks:
+        reach = round((JOINT_M + np.hypot(*joint.step_mm) / 1000) / CELL_M)
+        plain[max(joint.column - reach, 0) : joint.column + reach] = False
+
+    fine_mm, fine_weight = relief.blur(uneven_mm, FINE_M)
+    fine_mm[fine_weight < 0.02] = np.nan
+    coarse_mm, _ = relief.blur(uneven_mm, COARSE_M, relief.weight / (1 + relief.weight) * plain)
+    error_mm = (relief.blur(uneven_mm, COARSE_M)[1] + 1e-6) ** -0.5
+    seen = (error_mm < WORST_ERROR_MM) & (fine_weight > 0.3)
+
+    weight = relief.weight * plain
+    mass, total = (gaussian_filter1d(v, RING_M / CELL_M, axis=1) for v in (weight, weight * (uneven_mm + shape_mm)))
+    rings = fit_rings(total / (mass + 1e-9), mass * 4, (20, 50, 50), (30, 15, 8, 4))
+    radius_mm = relief.radius_m * 1000 + size_mm
+    return Surface(relief, radius_mm, fine_mm + shape_mm, fine_mm, coarse_mm, error_mm, seen, plain, rings)

@@ -1,0 +1,134 @@
+"""Every reflector in a migrated stretch, with the measures that tell a void's roof from a stone, a layer or a pipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import cv2
+import numpy as np
+
+from overbore.arrays import Bools, Floats, Ints
+from overbore.radar.conditioning import SAMPLES_PER_PERIOD as PERIOD
+from overbore.radar.focusing import Complexes, Focused
+from overbore.radar.roofs import SHAPES
+
+# Air under soil answers with the leading lobe opposite to the direct wave's, and metal or water with the same one.
+# Against the direct wave's main lobe that is this angle, give or take 45 degrees for the roof's shape.
+VOID_PHASE = np.exp(1j * np.radians(125)).astype(np.complex64)
+FAINTEST = 3.5  # times the typical echo: less is not worth measuring
+QUIETEST = 0.3  # ground counts as at least this loud, or a gap in the data would make its neighbours stand out
+FADED = 0.4  # of its peak, where a reflector ends
+LONGEST_WAVELENGTHS = 7  # that one is followed to either side
+
+
+@dataclass(frozen=True)
+class Reflectors:
+    """One entry for each reflector. Sizes are natural logarithms of multiples of the typical echo."""
+
+    trace: Ints
+    first: Ints  # trace, as is `last`
+    last: Ints
+    sample: Floats
+    size: Floats  # in the best-fitting roof filter
+    ground: Floats  # the size of the clutter to either side
+    phase: Floats  # 1 if all along it echoes like air, -1 like metal or water
+    length: Floats  # in wavelengths
+    body: Floats  # the size of the echoes from walls and floor, on its quieter side
+    above: Floats  # the size of the strongest reflector just over it
+
+    def __len__(self) -> int:
+        return len(self.trace)
+
+    def select(self, which: Bools | Ints, shift: int = 0) -> "Reflectors":
+        """Some of the reflectors, moved `shift` traces along the line."""
+        moved = ("trace", "first", "last")
+        return Reflectors(**{key: value[which] + shift * (key in moved) for key, value in vars(self).items()})
+
+    @classmethod
+    def joined(cls, parts: Sequence["Reflectors"]) -> "Reflectors":
+        """The reflectors of several stretches as one."""
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def find(focused: Focused, image: Complexes, filters: list[Complexes]) -> Reflectors:
+    """Measure each peak of the roof filters. `image` is the plain migrated image, turned so that air is positive."""
+
+    def traces(wavelengths: float | Floats) -> Ints:
+        return np.rint(np.asarray(wavelengths) / focused.grid.step).astype(int)
+
+    point, *roofs = (np.abs(focused.image(response)) for response in filters)
+    best = np.maximum.reduce(roofs)
+    peaks = best == cv2.dilate(best, np.ones((2 * int(traces(1)) + 1, PERIOD - 1), np.uint8))
+    trace, sample = np.nonzero((peaks & (best > FAINTEST))[:, : -PERIOD // 3])
+    half = traces(np.array(SHAPES)[np.argmax([roof[trace, sample] for roof in roofs], axis=0), 0])
+
+    def flanks(values: Floats, near: Ints, far: Ints, up: int, down: int) -> tuple[Floats, Floats]:
+        """Sums and counts (2, reflectors) over a box to the left and a box to the right of each."""
+        total = cv2.integral(values, sdepth=cv2.CV_64F)
+        x0, x1 = np.array([[trace - far, trace + near], [trace - near + 1, trace + far + 1]]).clip(0, len(values))
+        y0, y1 = np.array([sample - up, sample + down + 1]).clip(0, values.shape[1])
+        return total[x1, y1] - total[x0, y1] - total[x1, y0] + total[x0, y0], (x1 - x0) * (y1 - y0)
+
+    sums, counts = flanks(
+        np.log(np.maximum(point, QUIETEST)), half + traces(1), half + traces(6), 3 * PERIOD, 4 * PERIOD
+    )
+    ground = sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+    sums, counts = flanks(point**2, traces(0.6), traces(1.6), 0, 3 * PERIOD)
+    body = np.log(np.maximum(sums / np.maximum(counts, 1), QUIETEST**2).min(axis=0)) / 2
+    rows = sample[:, None] - np.arange(PERIOD - 1, 3 * PERIOD + 3)
+    over = cv2.dilate(best, np.ones((2 * int(traces(0.6)) + 1, 1), np.uint8))[trace[:, None], rows.clip(0)]
+    above = np.log((over * (rows >= 0)).max(axis=1).clip(QUIETEST))
+
+    crest = _follow(image, trace, sample, int(traces(LONGEST_WAVELENGTHS)))
+    reach = half + traces(1)  # a roof that meets a layer would otherwise be followed all along it
+    first, last = np.maximum(crest.first, trace - reach), np.minimum(crest.last, trace + reach)
+    size = np.log(best[trace, sample])
+    length = crest.traces * focused.grid.step
+    return Reflectors(trace, first, last, crest.sample, size, ground, crest.phase, length, body, above)
+
+
+@dataclass(frozen=True)
+class _Crests:
+    first: Ints
+    last: Ints
+    traces: Ints
+    sample: Floats
+    phase: Floats
+
+
+def _follow(image: Complexes, trace: Ints, sample: Ints, reach: int) -> _Crests:
+    """Follow the crest of the envelope both ways from each peak, reading the phase on it trace by trace.
+
+    A filter's own phase turns with any misfit of its shape. The phase on the crest does not depend on the shape.
+    """
+    border = 3
+    image = np.pad(image, ((reach + border, reach + border), (border, border)))
+    envelope = np.abs(image) + np.float32(1e-6)
+    each = np.arange(len(trace))
+
+    def highest(x: Ints, y: Ints) -> Ints:
+        rows = (y[:, None] + np.arange(-2, 3)).clip(border, image.shape[1] - border - 1)
+        return rows[each, envelope[x[:, None], rows].argmax(axis=1)]
+
+    columns = trace + reach + border + np.arange(-1, 2)[:, None]
+    rows = np.array([highest(x, sample + border) for x in columns])
+    strongest = envelope[columns, rows].argmax(axis=0)
+    start, top = columns[strongest, each], rows[strongest, each]
+    path = np.empty((2 * reach + 1, len(trace)), int)
+    path[reach] = top
+    for step in range(1, reach + 1):
+        for side in (-1, 1):
+            path[reach + side * step] = highest(start + side * step, path[reach + side * (step - 1)])
+    x = start + np.arange(-reach, reach + 1)[:, None]
+
+    on = envelope[x, path] >= FADED * envelope[start, top]
+    for outward in (on[reach:], on[reach::-1]):  # one faint trace is bridged, and two in a row end it
+        outward[1:] &= np.logical_and.accumulate(outward[1:] | outward[:-1], axis=0)
+    before, peak, after = (np.log(envelope[x, path + shift]) for shift in (-1, 0, 1))
+    offset = ((before - after) / (2 * np.minimum(before - 2 * peak + after, -1e-6))).clip(-1, 1)
+    value = image[x, path]
+    turn = (np.angle(image[x, path + 1] * value.conj()) + np.angle(value * image[x, path - 1].conj())) / 2
+    weight = on * envelope[x, path] ** 2
+    phase = (weight * np.cos(np.angle(value) + offset * turn)).sum(axis=0) / weight.sum(axis=0)
+    x -= reach + border
+    first, last = x[on.argmax(axis=0), each], x[::-1][on[::-1].argmax(axis=0), each]
+    return _Crests(first, last, on.sum(axis=0), top - border + offset[reach], phase)
