@@ -9,6 +9,7 @@ import pytest
 
 from overbore import Finding, batch, open_result
 from overbore.errors import InputError, NothingRecorded, UsageError
+from overbore.names import distinct_names
 from overbore.results.evidence import RadarLine, Source
 from overbore.results.writing import claim
 
@@ -78,7 +79,7 @@ def test_another_input_of_the_same_name_does_not_replace_a_result(tmp_path):
 
 def test_inputs_of_one_name_are_told_apart_by_their_folders():
     paths = [Path("/a/x/L1.DT1"), Path("/b/x/L1.DT1"), Path("/b/x/L2.DT1"), Path("/c/v.mp4"), Path("/c/v.avi")]
-    assert batch.distinct_names([(path.stem, path) for path in paths]) == ["a/x/L1", "b/x/L1", "L2", "v.mp4", "v.avi"]
+    assert distinct_names([(path.stem, path) for path in paths]) == ["a/x/L1", "b/x/L1", "L2", "v.mp4", "v.avi"]
 
 
 @pytest.mark.parametrize("name", ["findings.csv", "report.html", "run.json"])

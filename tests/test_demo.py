@@ -16,7 +16,8 @@ from overbore.simulate.pipe_scene import USUAL_OBJECTS
 WATCH = """
 import os, sys
 def watch(event, arguments):
-    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo") or (event, arguments[:1]) == ("import", ("torch",)):
+    torch = event == "import" and arguments[0] == "torch"
+    if torch or event in ("socket.connect", "socket.sendto", "socket.getaddrinfo"):
         with open(os.environ["WATCH_LOG"], "a") as log:
             log.write(f"{event} {arguments[:2]}\\n")
 sys.addaudithook(watch)

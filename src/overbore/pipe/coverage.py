@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -70,9 +71,7 @@ def _ring_shares(seen: Layer | None, edges_m: Floats) -> Floats:
     if seen is None:
         return np.zeros(len(edges_m) - 1)
     edges = seen.column(edges_m).tolist()
-    return np.array(
-        [seen.read(first, max(stop, first + 1)).mean() for first, stop in zip(edges, edges[1:], strict=False)]
-    )
+    return np.array([seen.read(first, max(stop, first + 1)).mean() for first, stop in pairwise(edges)])
 
 
 def _excuse(excuses: Sequence[Gap], sensor: Sensor, start_m: float, end_m: float) -> str:

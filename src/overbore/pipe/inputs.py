@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from overbore.batch import distinct_names
 from overbore.errors import InputError
+from overbore.names import distinct_names
 from overbore.pipe.branch import Run
 from overbore.pipe.camera.footage import open_video
 from overbore.pipe.formats.bag import find_bags

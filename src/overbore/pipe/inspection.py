@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -107,8 +108,9 @@ def _inspect_one(job: Job, options: Options, evidence: Subfolder) -> Source:
 
 def _header(job: Job, run: Run) -> PipeRun:
     measured_mm = run.bore.measured_radius_m and round(run.bore.measured_radius_m * 2000, 1)
+    known: dict[str, Any] = job.rig.pipe.model_dump() | {"diameter_mm": job.rig.pipe.diameter_mm or measured_mm}
     return PipeRun(
-        **job.rig.pipe.model_dump() | {"diameter_mm": job.rig.pipe.diameter_mm or measured_mm},
+        **known,
         measured_diameter_mm=measured_mm,
         reversed=job.rig.run.reversed,
         operator=job.rig.run.operator,

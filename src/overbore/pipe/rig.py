@@ -70,6 +70,7 @@ class UltrasoundSection(Section):
     """The probe, and the names of the A-scan message's fields."""
 
     velocity_m_s: Annotated[Number, Field(ge=500, le=13000)] | None = None
+    probe: Literal["auto", "delay-line", "contact"] = "auto"
     readings: Path | None = None
     probe_angle_deg: Number | None = None  # where the recording has no transform for the probe
     probe_offset_m: Number | None = None  # likewise: ahead of base_link

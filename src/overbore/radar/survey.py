@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from overbore import progress
-from overbore.batch import distinct_names
 from overbore.errors import InputError, UsageError
+from overbore.names import distinct_names
 from overbore.radar import images, site
 from overbore.radar.conditioning import Line, condition
 from overbore.radar.formats import reading

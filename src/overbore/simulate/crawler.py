@@ -84,8 +84,9 @@ class Crawler:
                 logged_ns = EPOCH_S * 10**9 + round(each.time_s * 1e9)
                 writer.write(connections[each.topic], logged_ns, serialise(each.message, kind))
         (folder / "rig.toml").write_text(
-            f'[pipe]\ndiameter_mm = {self.scene.radius_m * 2000:g}\nmaterial = "hdpe"\nwall_mm = {self.scene.wall_mm:g}\n'
-            f'from_manhole = "MH1"\nto_manhole = "MH2"\n\n[ultrasound]\nvelocity_m_s = {VELOCITY_M_S:g}\n'
+            f'[pipe]\ndiameter_mm = {self.scene.radius_m * 2000:g}\nmaterial = "hdpe"\n'
+            f'wall_mm = {self.scene.wall_mm:g}\nfrom_manhole = "MH1"\nto_manhole = "MH2"\n\n'
+            f"[ultrasound]\nvelocity_m_s = {VELOCITY_M_S:g}\n"
         )
         columns = ("kind", "start_m", "end_m", "angle_deg", "span_deg", "size_mm")
         with (folder / "truth.csv").open("w", encoding="utf-8", newline="") as file:
@@ -158,7 +159,7 @@ class Crawler:
             np.dstack([*np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT)), np.ones((HEIGHT, WIDTH))])
             @ np.linalg.inv(matrix).T
         )
-        rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+        rays = rays / np.linalg.norm(rays, axis=-1, keepdims=True)
         times = self._ticks(1.5)
         for time_s, origin, rotation in zip(times, *self._pose(times, "camera"), strict=True):
             jpeg = cv2.imencode(".jpg", self.scene.photograph(origin, rays @ rotation.T, self._rng))[1].ravel()

@@ -13,6 +13,7 @@ from overbore import batch, progress
 from overbore.arrays import Image
 from overbore.errors import InputError, OverboreError, UsageError
 from overbore.findings import Finding, Photo, Testimony
+from overbore.names import distinct_names
 from overbore.pipe.camera.counter import read_counter
 from overbore.pipe.camera.detector import Detection, Detector
 from overbore.pipe.camera.quality import JUDGEABLE, assess
@@ -38,9 +39,9 @@ def detect(images: str | Path | Sequence[str | Path], out: str | Path, *, detect
     files, refused = _pictures([Path(path) for path in ([images] if isinstance(images, str | Path) else images)])
     network = Detector(detector)
     folders: dict[Path, list[tuple[str, Path]]] = {}
-    for name, file in zip(batch.distinct_names([(file.name, file) for file in files]), files, strict=True):
+    for name, file in zip(distinct_names([(file.name, file) for file in files]), files, strict=True):
         folders.setdefault(file.parent, []).append((name, file))
-    names = batch.distinct_names([(folder.name or "pictures", folder) for folder in folders])
+    names = distinct_names([(folder.name or "pictures", folder) for folder in folders])
     tasks = [
         batch.Task(name, [file for _, file in named], partial(_examine, named, network), {"images": [*dict(named)]})
         for name, named in zip(names, folders.values(), strict=True)

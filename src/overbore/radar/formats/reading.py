@@ -124,7 +124,7 @@ def _named(lines: list[LineFile]) -> list[LineFile]:
     names = [line.name for line in lines]
     places = [line.files[0] if line.name == line.files[0].stem else line.files[0] / "line" for line in lines]
     if len(set(names)) < len(names):
-        from overbore.batch import distinct_names  # slow to import, and seldom needed by `info`
+        from overbore.names import distinct_names  # slow to import, and seldom needed by `info`
 
         names = distinct_names(list(zip(names, places, strict=True)))
     return [
