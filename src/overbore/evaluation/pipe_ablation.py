@@ -27,7 +27,10 @@ def ablate(runs: Sequence[Run], calibration: Part | None) -> tuple[dict[str, She
     rescored, swept = zip(*(_rescore(run, calibration) for run in runs), strict=True)
     series = {method: [run[method] for run in rescored] for method in RULES}
     metrics = ("accuracy", "precision", "recall", "f1", "far", "auc", "average_precision")
-    table7 = [{"method": m, **over_runs([s.outcome.figures for s in scored], metrics)} for m, scored in series.items()]
+    table7: list[Row] = [
+        {"method": method, **over_runs([run.outcome.figures for run in scored], metrics)}
+        for method, scored in series.items()
+    ]
     figure10 = [
         {"tau_c": tau, **over_runs([run[tau].figures for run in swept], ("precision", "recall", "f1", "far"))}
         for tau in CONFIDENCES

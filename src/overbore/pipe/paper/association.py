@@ -38,7 +38,7 @@ def associate(surveys: Mapping[Sensor, Survey], views: Survey | None, kinds: lis
 def _mean_over(regions: Regions, patches: Survey) -> dict[str, Floats]:
     """The mean of each feature over the patches that a region touches."""
     place, patch = regions.touching(patches.regions)
-    means = {}
+    means: dict[str, Floats] = {}
     for name, values in patches.features.items():
         known = np.isfinite(values[patch])
         count = np.bincount(place[known], minlength=len(regions))

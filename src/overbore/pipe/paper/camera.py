@@ -112,7 +112,7 @@ def integral_images(image: Image) -> Floats:
     slopes = (cv2.Sobel(grey, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     blank = (grey <= OCCLUDED_GREY) & (cv2.magnitude(*slopes) <= OCCLUDED_GRADIENT)
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(blank.view(np.uint8))
-    occluded = blank & (statistics[:, cv2.CC_STAT_AREA] >= OCCLUDED_PIXELS)[labels]
+    occluded = blank & (statistics[:, cv2.CC_STAT_AREA] >= OCCLUDED_PIXELS)[np.asarray(labels, np.int32)]
     masks = (cv2.integral(mask.view(np.uint8)) for mask in (reflective, occluded))
     return np.stack([*cv2.integral2(grey, sdepth=cv2.CV_64F), *masks])
 

@@ -11,6 +11,7 @@ from overbore.pipe.branch import Setting
 from overbore.pipe.measurements import AScans, Readings
 from overbore.pipe.paper.places import FEATURES, Regions, Survey
 from overbore.pipe.paper.scores import EPSILON
+from overbore.pipe.ultrasound.echoes import envelopes
 from overbore.pipe.ultrasound.thickness import VELOCITIES_M_S, measure, thickness_mm
 from overbore.results.evidence import Gap
 
@@ -106,7 +107,7 @@ class UltrasoundBranch:
 def _acoustics(scans: AScans, picked: np.ndarray, velocity_m_s: float) -> Floats:
     """The columns of a record from THICKNESS on, for the picked scans."""
     burst = np.minimum(picked[:, None] + np.arange(CONSECUTIVE), len(scans.samples) - 1)
-    gauged = measure(scans.samples[burst.ravel()], scans.rate_hz, scans.delay_s)
+    gauged = measure(envelopes(scans.samples[burst.ravel()], scans.rate_hz), scans.delay_s)
     fronts = np.nan_to_num(gauged.front_peak).reshape(burst.shape)
     own = slice(None, None, CONSECUTIVE)
     signal = scans.samples[picked].astype(float)
