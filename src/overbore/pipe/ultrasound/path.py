@@ -1,6 +1,7 @@
 """The probe's path along the wall: A-scans or a gauge's readings, reduced to one reading every few millimetres."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Recorder:
     def plot(self, chainage_m: float, sound_m: float | None) -> tuple[Plot, ...]:
         """The A-scan's envelope at a place, beside that of sound wall. None is kept of a gauge's readings."""
         (x, y), (sound_x, sound_y) = (self._curve(at_m) for at_m in (chainage_m, sound_m))
-        labels = {"title": "A-scan", "x_label": "Time (µs)", "y_label": "Echo (% of the strongest)"}
+        labels: dict[str, Any] = {"title": "A-scan", "x_label": "Time (µs)", "y_label": "Echo (% of the strongest)"}
         return (Plot(**labels, x=x, y=y, reference_x=sound_x, reference_y=sound_y),) if x else ()
 
     def _curve(self, chainage_m: float | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -88,8 +89,8 @@ class Recorder:
             return
         batch, self._waiting = self._waiting, []
         delay_s = batch[0].delay_s
-        envelope = envelopes(np.concatenate([stacks.samples for stacks in batch]), batch[0].rate_hz)
-        gauged = measure(envelope, delay_s, getattr(self._setting.rig.ultrasound, "probe", "auto"))
+        envelope = envelopes(np.concatenate([stacks.samples for stacks in batch], dtype=np.float32), batch[0].rate_hz)
+        gauged = measure(envelope, delay_s, self._setting.rig.ultrasound.probe)
         places = np.concatenate([_places(stacks) for stacks in batch])
         self._gauged.append(replace(gauged, front_s=gauged.front_s + delay_s))
         self._places.append(places)
@@ -163,7 +164,7 @@ def _velocity_m_s(gauged: Gauged, setting: Setting) -> float:
         notes.append("Ultrasound gave no thickness: give velocity_m_s, material or wall_mm in rig.toml.")
         return np.nan
     expected = pipe.wall_mm and abs(500 * usual_s * velocity_m_s / pipe.wall_mm - 1) < 0.2
-    if gauged.contact.any() and getattr(setting.rig.ultrasound, "probe", "auto") == "auto" and not expected:
+    if gauged.contact.any() and setting.rig.ultrasound.probe == "auto" and not expected:
         notes.append("The echoes may be those of an uncoupled delay line. If the probe has none, say so in rig.toml.")
         return np.nan
     return velocity_m_s

@@ -1,6 +1,7 @@
 """The default method's ultrasound branch: wall loss in millimetres along the probe's path."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -183,7 +184,7 @@ def _profile(seen: Survey, patch: Patch) -> tuple[Plot, ...]:
         return ()
     near = near[:: 1 + len(near) // 300]
     x, y = tuple(path.chainage_m[near].round(3).tolist()), tuple(path.thickness_mm[near].round(2).tolist())
-    sound = {"reference_x": (x[0], x[-1]), "reference_y": (round(seen.sound_mm, 2),) * 2}
+    sound: dict[str, Any] = {"reference_x": (x[0], x[-1]), "reference_y": (round(seen.sound_mm, 2),) * 2}
     return (Plot(title="Wall thickness", x_label="Chainage (m)", y_label="Thickness (mm)", x=x, y=y, **sound),)
 
 
@@ -210,6 +211,6 @@ def _hang_on_wall(seen: Survey, setting: Setting) -> None:
         "the probe had lost its coupling" if echoing else "there is no reading": ~(seen.coupled | seen.broken),
     }
     for reason, marked in reasons.items():
-        edges = np.flatnonzero(np.diff(marked & ~seen.read, prepend=False, append=False)).reshape(-1, 2) - [0, 1]
-        for start_m, end_m in path.chainage_m[edges].tolist():
+        edges = np.flatnonzero(np.diff(marked & ~seen.read, prepend=False, append=False))
+        for start_m, end_m in zip(path.chainage_m[edges[::2]], path.chainage_m[edges[1::2] - 1], strict=True):
             wall.excuses.append(Gap(reason=reason, start_m=start_m, end_m=end_m, sensor="ultrasound"))

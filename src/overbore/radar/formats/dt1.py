@@ -64,7 +64,7 @@ def parse(source: str | Path, name: str, data: bytes, header_text: str, logs: Ma
     rows, stray_bytes = _rows(source, data, header)
     profile = described(name, rows["samples"].astype(np.float32), header, header_lines)
     notes = records.loss_notes(len(rows), stray_bytes, promised, profile.spacing_m)
-    station = np.arange(len(rows))
+    station: Ints = np.arange(len(rows))
     if profile.spacing_m:
         station, spacing_m, doubts = _stations(rows["position"] * np.float64(unit_m(header)), profile.spacing_m)
         profile = replace(profile, traces=_spread(profile.traces, station), spacing_m=spacing_m)
@@ -170,8 +170,11 @@ def _spread(traces: Floats, station: Ints) -> Floats:
 def _fixes(rows: NDArray[Any], station: Ints, logs: Mapping[str, str], header: str) -> tuple[Fixes | None, list[str]]:
     """Fixes from the first log that has any, or else those that were added to the traces."""
     numbers = rows["number"] if (np.diff(rows["number"]) > 0).all() else np.arange(1, len(rows) + 1)
-    trace_of = partial(np.interp, xp=numbers, fp=station, left=np.nan, right=np.nan)
     notes = []
+
+    def trace_of(number: Floats) -> Floats:
+        return np.interp(number, numbers, station, left=np.nan, right=np.nan)
+
     for suffix, text in logs.items():
         if fixes := gps.from_nmea(text, GPS_TRACE_PATTERNS[suffix], trace_of):
             if offset := re.search(r"^;Offset_m=([-\d., ]*[1-9][-\d., ]*)", text, re.MULTILINE):

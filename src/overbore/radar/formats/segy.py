@@ -87,9 +87,9 @@ def _placed(profile: Profile, rows: NDArray[Any], unit_m: float) -> Profile:
     scalar = rows["scalar"].astype(float)
     scale = np.where(scalar < 0, 1 / np.maximum(-scalar, 1), np.maximum(scalar, 1))
     position = np.column_stack([rows["x"], rows["y"]]) * scale[:, None]
-    to_degrees = {ARC_SECONDS: lambda seconds: seconds / 3600, DEGREES: np.asarray, PACKED_DMS: _from_packed}
-    if convert := to_degrees.get(int(rows["units"].max())):
-        longitude, latitude = convert(position).T
+    if (units := int(rows["units"].max())) in (ARC_SECONDS, DEGREES, PACKED_DMS):
+        degrees = _from_packed(position) if units == PACKED_DMS else position / (3600 if units == ARC_SECONDS else 1)
+        longitude, latitude = degrees.T
         return replace(profile, fixes=gps.checked(np.arange(len(rows), dtype=float), latitude, longitude))
     steps_m = np.hypot(*np.diff(position, axis=0).T) * unit_m
     if profile.spacing_m or not steps_m.any():
