@@ -1,6 +1,7 @@
 """Lays a repeat of a line over the last survey of it: shifted, perhaps reversed, and slower if the ground is wetter."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -54,7 +55,7 @@ def align(now: Floats, then: Floats, spacing_m: float) -> Alignment | None:
     starts = np.linspace(0, len(now), count + 1).astype(int)
     rows = slice(SURFACE, min(DEEPEST, now.shape[1]))
     now, then = (np.tanh(e / (np.median(np.abs(e[:, rows])) * 3 + 1e-6)) for e in (now, then))  # objects must not lead
-    blocks = [now[start:end, rows] for start, end in zip(starts, starts[1:], strict=False)]
+    blocks = [now[start:end, rows] for start, end in pairwise(starts)]
     for anchor in dict.fromkeys([count // 2, 0, count - 1, count // 4, 3 * count // 4]):
         trials = []
         for delay in DELAYS:

@@ -1,6 +1,5 @@
 """What has changed since the last survey: each finding is `new`, `grown` or `unchanged`, or cannot be compared."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,19 +38,16 @@ class LastSurvey:
     """The radar lines of an earlier result folder."""
 
     lines: tuple[LastLine, ...]
-    fingerprint: str
 
     @classmethod
-    def open(cls, previous: str | Path, out: str | Path) -> "LastSurvey":
+    def open(cls, previous: str | Path) -> "LastSurvey":
         """Index the folder given as `--previous`."""
-        if Path(previous).resolve() == Path(out).resolve():
-            raise UsageError("--previous", "it is the folder being written", "Give each survey an --out of its own.")
         result = open_result(previous)
         evidence = {n: result.evidence(n) for n, s in result.sources.items() if s.radar and s.radar.velocity_m_ns}
         if not evidence:
             raise UsageError(previous, "it holds no radar lines", "Give the result folder of the last radar survey.")
         lines = (LastLine(n, folder, _places(folder.read_arrays("track", LineTrack))) for n, folder in evidence.items())
-        return cls(tuple(lines), hashlib.sha256(" ".join(e.folder for e in result.run.sources).encode()).hexdigest())
+        return cls(tuple(lines))
 
     def compare(
         self, name: str, findings: tuple[Finding, ...], radargram: Radargram, track: LineTrack

@@ -55,7 +55,7 @@ def scan(
     found = survey.find(lines, for_fitting=False)
     name = methods.choose(fitted.method if fitted else method, for_images=bool(found.images))
     methods.METHODS[name].check(options, fitted)
-    last = change.LastSurvey.open(previous, out) if previous else None
+    last = change.LastSurvey.open(previous) if previous else None
     known = (fitted,) if fitted else _calibrate(found, name, options)
 
     tasks = [batch.Task(f.name, f.files, partial(_scan_line, f, name, known, options, last)) for f in found.lines]
@@ -66,9 +66,8 @@ def scan(
         "model": str(Path(model).name) if model else None,
         "model_sha256": [hashlib.sha256(m.model_dump_json().encode() + m.weights).hexdigest() for m in known],
         "thresholds": {column: dict(rules) for m in known[:1] for column, rules in m.thresholds.items()},
-        "previous": last.fingerprint if last else None,
     }
-    return batch.run(tasks, out, settings, refused=found.refused, join=tunnels.join, cluster=cluster)
+    return batch.run(tasks, out, settings, refused=found.refused, join=tunnels.join, previous=previous, cluster=cluster)
 
 
 def _calibrate(found: survey.Survey, method: str, options: Options) -> tuple[Model, ...]:
@@ -97,8 +96,9 @@ def _scan_line(
     row_depth_m = line.depth_m(detection.velocity.m_ns)
     seen = penetration.measure(line, row_depth_m, band_m)
 
-    raw = as_picture((line.echoes + line.background) * sec_gain(line, len(row_depth_m)), 2 * WHITE)
-    radargram = Radargram(raw, detection.picture, line.spacing_m, line.interval_ns, row_depth_m)
+    rows = len(detection.picture)
+    raw = as_picture((line.echoes[:, :rows] + line.background[:rows]) * sec_gain(line, rows), 2 * WHITE)
+    radargram = Radargram(raw, detection.picture, line.spacing_m, line.interval_ns, row_depth_m[:rows])
     place = line.route.locate(detection.position_m) if line.route else (None, None)
     track = LineTrack(detection.position_m, detection.track, seen.at(detection.position_m), *place)
     findings = tuple(tunnels.placed(finding, line.route) for finding in detection.findings)
@@ -159,6 +159,6 @@ def _scan_images(images: ImageSet, model: Model, options: Options, evidence: Sub
         threshold=detection.threshold.value,
         threshold_source=detection.threshold.source,
     )
-    notes = ("Images carry no time scale, so depths, and how deep the radar saw, are unknown.",)
+    notes: tuple[str, ...] = ("Images carry no time scale, so depths, and how deep the radar saw, are unknown.",)
     notes += () if model.clean else (SELF_CALIBRATED,)
     return Source(name=images.name, method=model.method, findings=detection.findings, notes=notes, radar=about)

@@ -63,5 +63,5 @@ def for_rate(tail: Tail, length_m: float, per_km: float, *, clean: bool) -> Thre
     """The threshold for a rate of false alarms, saying so if there was too little ground to have observed it."""
     ground = f"{length_m:.0f} m of {'clean line' if clean else 'the survey itself'}"
     source = f"{per_km:g} false alarms per km, from {ground}"
-    note = f"The threshold is extrapolated from {ground}: checking {per_km:g} false alarms per km takes {1000 / per_km:.0f} m."
+    note = f"The threshold is extrapolated from {ground}: observing such a rate takes {1000 / per_km:.0f} m."
     return Threshold(tail.score_at(per_km), source, (note,) if per_km * length_m < 1000 else ())

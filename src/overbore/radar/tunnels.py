@@ -55,7 +55,7 @@ def join(result: Result) -> list[Structure]:
                 id=f"T{len(structures) + 1}",
                 crossings=tuple((alarms[i].source, alarms[i].centre_m or 0.0) for i in chain),
                 path=tuple(zip(latitude[chain].tolist(), longitude[chain].tolist(), strict=True)),
-                heading_deg=round(float(np.degrees(np.arctan2(east, north))), 1) % 180,
+                heading_deg=round(float(np.degrees(np.arctan2(east, north))) % 180, 1),
                 depth_m=None if np.isnan(depth_m[chain]).any() else float(np.median(depth_m[chain])),
             )
             structures.append(structure)

@@ -16,11 +16,12 @@ DEEPEST_PERIODS = 14
 RADIUS_WAVELENGTHS = 1 / 3  # of the stones and pipes that diffract most; their curvature widens a hyperbola
 FEWEST = 4  # hyperbolas that must agree
 SOIL_RANGE_M_NS = (0.06, 0.15)
+GIVEN = "given"
 
 
 def given(m_ns: float) -> Velocity:
     """The user's velocity. Ground varies along a line, so it is trusted to a tenth."""
-    return Velocity(m_ns=m_ns, low_m_ns=0.9 * m_ns, high_m_ns=1.1 * m_ns, source="given")
+    return Velocity(m_ns=m_ns, low_m_ns=0.9 * m_ns, high_m_ns=1.1 * m_ns, source=GIVEN)
 
 
 def estimate(lines: Sequence[Line]) -> Velocity:

@@ -114,9 +114,10 @@ def _velocity(line: Line, model: Model, options: Options) -> Velocity:
     assert model.site
     if options.velocity_m_ns:
         return velocity.given(options.velocity_m_ns)
-    if site.differences(line, model.site) and (own := velocity.from_hyperbolas([line])):
-        return own
-    return model.site.velocity
+    fitted = model.site.velocity
+    if fitted.source != velocity.GIVEN and site.differences(line, model.site):
+        return velocity.from_hyperbolas([line]) or fitted
+    return fitted
 
 
 def _peaks(model: Model, band_m: tuple[float, float], wavelength_m: float) -> Floats:
