@@ -87,7 +87,7 @@ class ProgressBars:
         if not bars.disable:
             bars.start()
         try:
-            yield lambda: bars.advance(task)
+            yield (lambda: None) if bars.disable else lambda: bars.advance(task)
         finally:
             bars.remove_task(task)
             if not bars.disable and not bars.tasks:

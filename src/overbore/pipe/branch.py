@@ -53,7 +53,7 @@ class Branch(Protocol):
     step_m: float  # the least travel between measurements that it wants
 
     def add(self, measurement: Any) -> None:
-        """Take the next Frame, Sweep, AScans or Readings."""
+        """Take the next Frame, Sweep, AScans or Readings. Other branches are doing so on other threads."""
 
 
 class Witness(Branch, Protocol):

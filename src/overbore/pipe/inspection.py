@@ -16,6 +16,7 @@ from overbore.pipe.calibration import read_calibration
 from overbore.pipe.camera.detector import SHIPPED
 from overbore.pipe.change import earlier_run, mark_changes
 from overbore.pipe.coverage import measure_coverage, store_wall
+from overbore.pipe.feeding import feed
 from overbore.pipe.inputs import Job, find_jobs
 from overbore.pipe.methods import choose_method
 from overbore.pipe.wall import Wall
@@ -82,8 +83,7 @@ def _inspect_one(job: Job, options: Options, evidence: Subfolder) -> Source:
         wall = Wall(Path(scratch))
         setting = Setting(job.input.path, job.rig, run.bore, wall, evidence, options.detector, options.calibration)
         branches = {sensor: method.branches[sensor](setting) for sensor in run.sensors if sensor in method.branches}
-        for sensor, measurement in run.measurements({sensor: branch.step_m for sensor, branch in branches.items()}):
-            branches[sensor].add(measurement)
+        feed(run, branches)
         findings = sorted(method.conclude(branches, setting), key=lambda finding: finding.start_m or 0)
 
         start_m, end_m = run.driven_m
@@ -94,12 +94,14 @@ def _inspect_one(job: Job, options: Options, evidence: Subfolder) -> Source:
             recorded=job.rig.run.date,
             findings=tuple(findings),
             gaps=(*_before_the_run(start_m), *coverage.gaps),
-            notes=(*job.notes, *setting.notes),
+            notes=(*job.notes, *sorted(setting.notes)),
             pipe=_header(job, run).model_copy(update={"coverage": coverage.shares}),
         )
         source = run.describe(source)
         assert source.pipe
-        if source.pipe.start_m is not None:
+        if source.pipe.start_m is None:
+            _forget_distances(evidence)
+        else:
             store_wall(wall, evidence, start_m, max([end_m, *(finding.end_m or 0 for finding in findings)]))
     if options.previous:
         return mark_changes(source, earlier_run(open_result(options.previous), job.name, source.pipe))
@@ -116,6 +118,14 @@ def _header(job: Job, run: Run) -> PipeRun:
         operator=job.rig.run.operator,
         start_m=run.driven_m[0],
         end_m=run.driven_m[1],
+    )
+
+
+def _forget_distances(evidence: Subfolder) -> None:
+    """A video with no counter has chainages that only tell places apart, and nobody should find them stored."""
+    scores = evidence.read_scores()
+    evidence.write_scores(
+        {key: [""] * len(scores) if key.endswith("_m") else scores.text(key) for key in scores.titles}
     )
 
 

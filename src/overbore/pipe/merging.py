@@ -11,6 +11,7 @@ from overbore.matching import Tolerance, distances, match
 # The camera places things from perspective, and so less surely than the sensors that measure range or touch the wall.
 SAME_KIND = Tolerance(along_m=0.12, angle_deg=25)
 SAME_PLACE = Tolerance(along_m=0.03, angle_deg=5)
+UNLIKE_M = 1.5
 SUREST_FIRST: tuple[Sensor, ...] = ("lidar", "ultrasound", "camera")
 # What else one sensor or another may take an object for.
 PASSES_FOR = {
@@ -95,6 +96,9 @@ def _passes_for(known: Finding, other: Finding) -> bool:
         known.start_m is not None and known.end_m is not None and other.start_m is not None and other.end_m is not None
     )
     if other.start_m > known.end_m + 1 or other.end_m < known.start_m - 1:
+        return False
+    # Ovality or a thin wall along the whole pipe is not the dent or the pit within it.
+    if abs((known.end_m - known.start_m) - (other.end_m - other.start_m)) > UNLIKE_M and _finder(other) != "camera":
         return False
     tolerance = SAME_KIND if _finder(other) == "camera" and other.kind != "crack" else SAME_PLACE
     # A long crack that runs through a joint or a spall is a defect of its own.

@@ -1,5 +1,6 @@
 """A few pictures for each second of a video, kept on disk, so that it is decoded once and can be read in any order."""
 
+import threading
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +19,7 @@ class Spool:
     """The pictures of one video, numbered from 0."""
 
     def __init__(self, path: Path, store: BinaryIO) -> None:
-        self._store, self._offsets = store, [0]
+        self._store, self._offsets, self._reading = store, [0], threading.Lock()
         times = []
         with open_reel(path) as reel:
             for time_s, image in reel.pictures(EVERY_S):
@@ -43,6 +44,7 @@ class Spool:
         return self._decoded(index, cv2.IMREAD_REDUCED_GRAYSCALE_2 if self.width >= 640 else cv2.IMREAD_GRAYSCALE)
 
     def _decoded(self, index: int, mode: int) -> Image:
-        self._store.seek(self._offsets[index])
-        data = self._store.read(self._offsets[index + 1] - self._offsets[index])
+        with self._reading:
+            self._store.seek(self._offsets[index])
+            data = self._store.read(self._offsets[index + 1] - self._offsets[index])
         return np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), mode), np.uint8)

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from rosbags import rosbag1
 from rosbags.rosbag1.reader import decompressors
@@ -65,7 +65,8 @@ def _bag_closed(file: BinaryIO, size: int) -> bool:
 
 def _copy_bag(file: BinaryIO, size: int, copy: Path) -> int:
     file.seek(0)
-    kept, connections = len(file.readline()), {}
+    kept = len(file.readline())
+    connections: dict[bytes, Any] = {}
     with rosbag1.Writer(copy) as writer:
         for header, data in _bag_records(file, size):
             kept = file.tell() if data else kept
