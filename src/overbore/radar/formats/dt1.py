@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from overbore.arrays import Floats, Ints
+from overbore.arrays import Bools, Floats, Ints
 from overbore.errors import InputError, NothingRecorded
 from overbore.radar.formats import gps, records
 from overbore.radar.formats.records import COPY_AGAIN, FOOT_M, Folder, Format, TextHeader
@@ -50,8 +50,8 @@ def missing_header(source: str | Path) -> InputError:
 
 
 def _read(path: Path, header: Path, logs: Mapping[str, Path]) -> Profile:
-    texts = {suffix: records.load_text(log) or "" for suffix, log in logs.items()}
-    return parse(path, path.stem, records.load(path), records.load_text(header) or "", texts)
+    texts = {suffix: records.load_log(log) for suffix, log in logs.items()}
+    return parse(path, path.stem, records.load(path), records.load_text(header), texts)
 
 
 def parse(source: str | Path, name: str, data: bytes, header_text: str, logs: Mapping[str, str]) -> Profile:
@@ -63,7 +63,8 @@ def parse(source: str | Path, name: str, data: bytes, header_text: str, logs: Ma
         raise NothingRecorded(source, "the line has no traces", "It was started and never walked.")
     rows, stray_bytes = _rows(source, data, header)
     profile = described(name, rows["samples"].astype(np.float32), header, header_lines)
-    notes = records.loss_notes(len(rows), stray_bytes, promised, profile.spacing_m)
+    profile.traces[~_sound(rows)] = np.nan  # vetting blanks these, and says so
+    notes = records.loss_notes(source, len(rows), stray_bytes, promised, profile.spacing_m)
     station: Ints = np.arange(len(rows))
     if profile.spacing_m:
         station, spacing_m, doubts = _stations(rows["position"] * np.float64(unit_m(header)), profile.spacing_m)
@@ -112,7 +113,7 @@ def _date(line: str) -> datetime.date | None:
 
 
 def _rows(source: str | Path, data: bytes, header: TextHeader) -> tuple[NDArray[Any], int]:
-    """The sound trace records and the bytes left over. The traces' own headers outrank the HD's DATA TYPE."""
+    """The records up to the last sound one, and the bytes left over. Their own headers outrank the HD's DATA TYPE."""
     if len(data) < TRACE_HEADER_BYTES:
         raise InputError(source, "it is cut off before its first trace", COPY_AGAIN)
     _, _, claimed, _, _, width = struct.unpack_from("<6f", data)
@@ -129,13 +130,17 @@ def _rows(source: str | Path, data: bytes, header: TextHeader) -> tuple[NDArray[
     rows = records.whole_records(data, record)
     if not len(rows):
         raise InputError(source, "it is cut off within its first trace", COPY_AGAIN)
-    sound = (rows["count"] == samples) & (rows["width"] == width)
-    rows = rows[: len(rows) if sound.all() else sound.argmin()]
+    rows = rows[: np.flatnonzero(_sound(rows))[-1] + 1]
     rest = data[rows.nbytes :]
-    if len(rest) >= record.itemsize and rest.strip(b"\0") and len(rows) < 2:
-        raise InputError(source, f"its second trace is not where {width:g}-byte samples would put it", COPY_AGAIN)
+    if _sound(rows).mean() < 0.6 or (len(rest) >= record.itemsize and rest.strip(b"\0") and len(rows) < 2):
+        raise InputError(source, f"its traces are not where {width:g}-byte samples would put them", COPY_AGAIN)
     padding = len(rest) == record.itemsize and not rest.strip(b"\0")  # instruments may end with one empty record
     return rows, 0 if padding else len(rest)
+
+
+def _sound(rows: NDArray[Any]) -> Bools:
+    """Records whose header is like the first one's."""
+    return (rows["count"] == rows["count"][0]) & (rows["width"] == rows["width"][0])
 
 
 def _stations(position_m: Floats, step_m: float) -> tuple[Ints, float, list[str]]:

@@ -102,14 +102,14 @@ def _read(path: Path, name: str, channel: int, log: Path | None, notebook: Path 
     traces = np.subtract(scans, zero, dtype=np.float32)
     traces[:, :2] = traces[:, 2:3]  # the first two samples count scans and hold marks
     spacing_m = 1 / first.scans_per_m if 0 < first.scans_per_m < math.inf else None  # the DZX's may be a default
-    notes = records.loss_notes(len(scans), (len(data) - first.data_start) % record.itemsize, None, spacing_m)
-    fixes = gps.from_nmea(records.load_text(log) or "", r"\$GSSIS,(\d{1,9})", gps.within(len(scans), 0))
+    notes = records.loss_notes(path, len(scans), (len(data) - first.data_start) % record.itemsize, None, spacing_m)
+    fixes = gps.from_nmea(records.load_log(log), r"\$GSSIS,(\d{1,9})", gps.within(len(scans), 0))
     if log and not fixes:
         notes.append(gps.unusable_note("DZG"))
     marks = set(np.flatnonzero(scans[:, 1] == MARK).tolist()) if first.bits == 16 else set()
     try:
         marks |= _noted_marks(notebook) if notebook else set()
-    except (ElementTree.ParseError, ValueError, LookupError):
+    except (ElementTree.ParseError, ValueError, LookupError, InputError):
         notes.append("The DZX file is damaged, so its marks were not read.")
     return Profile(
         name,

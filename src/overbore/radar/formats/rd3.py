@@ -10,7 +10,7 @@ import numpy as np
 
 from overbore.errors import InputError
 from overbore.radar.formats import gps, records
-from overbore.radar.formats.records import COPY_AGAIN, Folder, Format, TextHeader
+from overbore.radar.formats.records import Folder, Format, TextHeader
 from overbore.radar.profile import Fixes, LineFile, Profile
 
 SAMPLE_TYPES = {".rd3": "<i2", ".rd7": "<i4"}
@@ -35,28 +35,26 @@ def lines(path: Path, folder: Folder) -> list[LineFile]:
 
 
 def _read(path: Path, header_file: Path, positions: Path | None) -> Profile:
-    header = TextHeader(header_file, (records.load_text(header_file) or "").splitlines(), ":")
+    header = TextHeader(header_file, records.load_text(header_file).splitlines(), ":")
     samples = records.sample_count(header_file, header.required("SAMPLES"))
     interval_ns = 1000 / header.required("FREQUENCY")  # the sampling rate, not the antenna's
     record = np.dtype((SAMPLE_TYPES[path.suffix.lower()], (samples,)))
     data = records.load(path)
     traces = records.whole_records(data, record).astype(np.float32)
     promised, stray_bytes = header.number("LAST TRACE"), len(data) % record.itemsize
-    if promised and not len(traces):
-        raise InputError(path, "it is cut off within its first trace", COPY_AGAIN)
     if promised and len(data) % (promised * record.base.itemsize) == 0 and len(traces) > promised + 1:
         fitting = len(data) / promised / record.base.itemsize
         problem = f"its size fits {promised:g} traces of {fitting:g} samples, but its RAD says {samples} samples"
         raise InputError(path, problem, "Check that the RAD is this line's, and that a 32-bit file ends in .rd7.")
     timed = header.number("TIME FLAG") == 1 or header.number("DISTANCE FLAG") == 0
     spacing_m = None if timed else abs(header.number("DISTANCE INTERVAL") or 0) or None
-    notes = records.loss_notes(len(traces), stray_bytes, promised, spacing_m)
+    notes = records.loss_notes(path, len(traces), stray_bytes, promised, spacing_m)
     if (window_ns := header.positive("TIMEWINDOW")) and abs(window_ns / (samples * interval_ns) - 1) > 0.02:
         notes.append(
             f"The RAD gives a time window of {window_ns:.1f} ns, but its sampling rate gives "
             f"{samples * interval_ns:.1f} ns, which was used: check depths against a known target."
         )
-    fixes, recorded = _positions(records.load_text(positions) or "", len(traces))
+    fixes, recorded = _positions(records.load_log(positions), len(traces))
     if positions and not fixes:
         notes.append(gps.unusable_note("COR"))
     return Profile(

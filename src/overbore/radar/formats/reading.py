@@ -6,6 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from overbore.errors import InputError, NothingRecorded
+from overbore.names import distinct_names
 from overbore.radar.formats import dt1, dzt, gpz, rd3, segy
 from overbore.radar.formats.records import Folder, Format, unreadable
 from overbore.radar.formats.vetting import vetted
@@ -121,12 +122,8 @@ def _lines_beside(sidecar: Path, folder: Folder, owner: Format, named: bool) -> 
 
 def _named(lines: list[LineFile]) -> list[LineFile]:
     """The lines, vetted on reading, with folders or the project's name added to names that repeat."""
-    names = [line.name for line in lines]
     places = [line.files[0] if line.name == line.files[0].stem else line.files[0] / "line" for line in lines]
-    if len(set(names)) < len(names):
-        from overbore.names import distinct_names  # slow to import, and seldom needed by `info`
-
-        names = distinct_names(list(zip(names, places, strict=True)))
+    names = distinct_names([(line.name, place) for line, place in zip(lines, places, strict=True)])
     return [
         LineFile(name, line.files, partial(vetted, _source(line), name, line.read))
         for name, line in zip(names, lines, strict=True)

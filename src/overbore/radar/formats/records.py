@@ -66,9 +66,22 @@ def unreadable(path: Path, error: OSError) -> InputError:
     return InputError(path, f"it cannot be read ({error.strerror})", "Check the path and its permissions.")
 
 
-def load_text(path: Path | None) -> str | None:
-    """A sidecar's text, or None if there is no sidecar. Instruments write single bytes, whatever the language."""
-    return load(path, MAX_SIDECAR_BYTES).decode("latin-1") if path else None
+def decoded(data: bytes) -> str:
+    """A sidecar's text. All that is read from it is ASCII; an editor may have added a byte-order mark."""
+    return data.decode("utf-8-sig", "replace")
+
+
+def load_text(path: Path) -> str:
+    """A header file's text."""
+    return decoded(load(path, MAX_SIDECAR_BYTES))
+
+
+def load_log(path: Path | None) -> str:
+    """A GPS log's text. One that cannot be read is as one with no fix, which is noted and does not lose the line."""
+    try:
+        return load_text(path) if path else ""
+    except InputError:
+        return ""
 
 
 def present(*files: Path | None) -> tuple[Path, ...]:
@@ -82,8 +95,12 @@ def whole_records(data: bytes, record: np.dtype[Any], offset: int = 0) -> NDArra
     return np.frombuffer(body, record, len(body) // record.itemsize)
 
 
-def loss_notes(whole: int, stray_bytes: int, promised: float | None, spacing_m: float | None) -> list[str]:
-    """How much of a line is missing from a file that was cut off."""
+def loss_notes(
+    source: str | Path, whole: int, stray_bytes: int, promised: float | None, spacing_m: float | None
+) -> list[str]:
+    """How much of a line is missing from a file that was cut off. One with nothing left is not taken for empty."""
+    if (whole == 0 and stray_bytes) or whole < 2 <= (promised or 0):
+        raise InputError(source, "it is cut off before the end of its second trace", COPY_AGAIN)
     if promised and promised > whole:
         lost = math.ceil(promised - whole)
         length = f" ({lost * spacing_m:.1f} m)" if spacing_m else ""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from overbore.arrays import Floats
 from overbore.errors import InputError
 from overbore.radar.formats import dt1, gps, records
-from overbore.radar.formats.records import COPY_AGAIN, FOOT_M, Folder, Format, TextHeader
+from overbore.radar.formats.records import FOOT_M, Folder, Format, TextHeader
 from overbore.radar.profile import LineFile, Profile
 
 TEXT_BYTES, HEADER_BYTES, TRACE_HEADER_BYTES = 3200, 3600, 240
@@ -56,8 +56,6 @@ def _read(path: Path) -> Profile:
     layout: Any = {name: (order + kind, offset) for name, (kind, offset) in fields.items()}
     record = np.dtype(layout | {"samples": (f"({samples},){order}{SAMPLE_TYPES[code]}", TRACE_HEADER_BYTES)})
     rows = records.whole_records(data, record, start)
-    if len(data) != start and not len(rows):
-        raise InputError(path, "it is cut off before the end of its first trace", COPY_AGAIN)
     if not np.isin(rows["count"], (0, samples)).all():
         raise InputError(path, f"not all its traces have {samples} samples", "Export it with a fixed trace length.")
     traces = _from_ibm(rows["samples"]) if code == IBM_FLOAT else rows["samples"].astype(np.float32)
@@ -72,14 +70,14 @@ def _read(path: Path) -> Profile:
         raise InputError(path, "it gives no sample interval", "Export it with the interval in picoseconds.")
     profile = _placed(profile, rows, FOOT_M if measure == 2 else 1.0) if len(rows) else profile
     stray_bytes = len(data) - start - rows.nbytes
-    lost = records.loss_notes(len(rows), stray_bytes, header.number("NUMBER OF TRACES"), profile.spacing_m)
+    lost = records.loss_notes(path, len(rows), stray_bytes, header.number("NUMBER OF TRACES"), profile.spacing_m)
     return replace(profile, notes=(*lost, *profile.notes))
 
 
 def _from_ibm(words: NDArray[Any]) -> Floats:
-    import segyio
-
-    return segyio.tools.native(words.astype(">u4"), IBM_FLOAT)
+    """A sign, a power of 16 in excess of 64, and a 24-bit fraction."""
+    size = np.ldexp((words & 0xFFFFFF).astype(np.float32), 4 * (words >> 24 & 127).astype(np.int32) - 280)
+    return np.where(words >> 31, -size, size)
 
 
 def _placed(profile: Profile, rows: NDArray[Any], unit_m: float) -> Profile:

@@ -49,7 +49,7 @@ def _blank_damaged(source: str | Path, profile: Profile) -> list[str]:
     if damaged.all():
         raise InputError(source, "every trace holds samples that are not numbers", COPY_AGAIN)
     traces[damaged] = 0
-    return [f"{damaged.sum()} of {len(traces)} traces hold samples that are not numbers, and are left blank."]
+    return [f"{damaged.sum()} of {len(traces)} traces are damaged, and are left blank."]
 
 
 def _wheel_against_gps(profile: Profile) -> list[str]:
