@@ -1,27 +1,144 @@
-"""The camera's branch of the default method."""
+"""The camera's branch of the default method: what the frames showed, as one candidate for each place on the wall."""
 
-from overbore.findings import Finding, Testimony
+import math
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from overbore.findings import Finding, Photo, Testimony
 from overbore.pipe.branch import Setting
+from overbore.pipe.camera import cracks
+from overbore.pipe.camera.album import Album
+from overbore.pipe.camera.detector import Detector
+from overbore.pipe.camera.lines import trace_lines
 from overbore.pipe.camera.mosaic import Mosaic
+from overbore.pipe.camera.quality import JUDGEABLE, ramp
+from overbore.pipe.camera.sightings import RINGS, Region, Sighting, Viewpoint, place
+from overbore.pipe.camera.tracks import STRONG_SCORE, Track, follow_boxes, joined, seconded
 from overbore.pipe.measurements import Frame
+
+# A place stays in view for two or three radii of travel. The detector costs thrice the rest, and gets fewer frames.
+STEP_RADII, DETECTOR_STEP_RADII = 0.35, 0.65
+FAINTEST_BOX = 0.25  # of the detector's `strong`
+FAINTEST_SCORE = 0.1
+CLUTTER_VIEWS = 21
+LEAST_SEEN = 0.4  # of a place
+SILENCE = 0.2  # the score of wall on which nothing showed
+# How much the camera's silence says against a large defect of each kind, and the size in mm that is large to it.
+OBSERVABILITY = {
+    "crack": (0.9, 2), "spalling": (0.35, 20), "joint_offset": (0.3, 40), "deformation": (0.15, 100),
+    "deposit": (0.4, 40), "obstacle": (0.5, 60), "intrusion": (0.5, 40),
+}  # fmt: skip
 
 
 class Branch:
     """The camera as a `Witness`."""
 
-    step_m = 0.2
-
     def __init__(self, setting: Setting) -> None:
-        self._mosaic = Mosaic(setting)
+        self._bore = setting.bore
+        self.step_m = float(np.clip(STEP_RADII * self._bore.radius_m, 0.06, 0.25))
+        self._detector, self._mosaic, self._album = Detector(setting.detector), Mosaic(setting), Album(setting)
+        self._boxes: list[Sighting] = []
+        self._marks: list[cracks.Mark] = []
+        self._clutter: list[float] = []  # of each view
+        self._detected: Frame | None = None
+        self._tracks: list[Track] = []
 
     def add(self, frame: Frame) -> None:
-        """Take the next frame."""
-        self._mosaic.add(frame, frame.image())
+        """Paint the wall that a frame shows, and note its lines and its boxes."""
+        image, bore = frame.image(), self._bore
+        shown = self._mosaic.add(frame, image)
+        if shown.quality.reliability < JUDGEABLE:
+            return
+        view = Viewpoint(len(self._clutter), float(frame.time_s), float(frame.position_m[0]), shown.quality.reliability)
+        lines = trace_lines(image, shown.wall_pixels(frame, bore))
+        marks = [mark for line in lines if (mark := cracks.place_line(line, view, frame, bore))]
+        found = self._detector(image, FAINTEST_BOX * self._detector.strong) if self._due(frame) else []
+        boxes = [box for detection in found if (box := place(detection, view, frame, bore))]
+        self._clutter.append(cracks.clutter_of(lines))
+        self._marks += marks
+        self._boxes += boxes
+        if boxes or any(mark.kind == "joint" or mark.evidence >= cracks.LEAST_EVIDENCE for mark in marks):
+            self._album.keep(view, image)
 
     def nominate(self) -> list[Finding]:
         """One candidate for each object."""
-        return []
+        radius_m, slack_m = self._bore.radius_m, 0.1 * self._bore.radius_m
+        boxed = follow_boxes(self._boxes, self._detector.strong, radius_m)
+        tracks = [track for track in boxed if track.kind != "crack"]
+        if "crack" in self._detector.kinds:  # someone whose detector has no cracks is not looking for them
+            traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), slack_m)
+            boxed_cracks = [track for track in boxed if track.kind == "crack"]
+            tracks += seconded(joined(traced, 2 * slack_m), boxed_cracks, slack_m)
+        self._tracks = joined([track for track in tracks if track.score >= FAINTEST_SCORE], slack_m)
+        return [self._finding(track) for track in (*self._tracks, *self._plain_joints())]
 
     def testify(self, candidate: Finding) -> Testimony:
         """What the camera saw where another sensor nominated a defect."""
-        return Testimony(sensor="camera", score=None)
+        assert candidate.start_m is not None and candidate.end_m is not None
+        if candidate.kind not in self._detector.kinds or candidate.kind not in OBSERVABILITY:
+            return Testimony(sensor="camera", score=None, observability=0, reason="The camera cannot see this kind.")
+        most, large_mm = OBSERVABILITY[candidate.kind]
+        observability = most * (0.6 if candidate.size_mm is None else ramp(candidate.size_mm, 0, large_mm))
+        trust = self._mosaic.trust.patch(candidate.start_m, candidate.end_m, candidate.angle_deg, candidate.span_deg)
+        if (trust > 0).mean() < LEAST_SEEN:
+            reason = "The camera did not see this part of the wall: it is under water, dark or out of view."
+            return Testimony(sensor="camera", score=None, observability=observability, reason=reason)
+        span_deg = 360.0 if candidate.angle_deg is None else candidate.span_deg or 0.0
+        region = Region(candidate.start_m, candidate.end_m, candidate.angle_deg or 0.0, span_deg)
+        near = [t for t in self._tracks if t.kind == candidate.kind and t.region.touches(region, 0.25, 20)]
+        if near:
+            return _testimony(max(near, key=lambda track: track.score))
+        return Testimony(
+            sensor="camera",
+            score=SILENCE,
+            reliability=float(trust.mean()) / 100,
+            observability=observability,
+            reason="Nothing of the kind shows in the frames that passed this place.",
+        )
+
+    def _due(self, frame: Frame) -> bool:
+        """Whether the camera has moved or turned enough since the detector's last frame; if so, this is its last."""
+        last = self._detected
+        if last is not None:
+            near = abs(frame.position_m[0] - last.position_m[0]) < DETECTOR_STEP_RADII * self._bore.radius_m
+            if near and frame.rotation[:, 2] @ last.rotation[:, 2] > math.cos(math.radians(8)):
+                return False
+        self._detected = frame
+        return True
+
+    def _plain_joints(self) -> list[Track]:
+        """The joints at which nothing was found. Where there is a LiDAR, it lists them."""
+        if self._bore.measured_radius_m:
+            return []
+        rings = [track.region for track in self._tracks if track.kind in (*RINGS, "deformation") and track.score > 0.25]
+        joints = cracks.follow_joints(self._marks, 0.3 * self._bore.radius_m)
+        return [joint for joint in joints if not any(ring.touches(joint.region, self._bore.radius_m) for ring in rings)]
+
+    def _finding(self, track: Track) -> Finding:
+        region, ring = track.region, track.region.span_deg >= 360
+        firm = track.score >= STRONG_SCORE and not track.doubt
+        return Finding(
+            kind=track.kind,
+            status="feature" if track.kind == "joint" else "confirmed" if firm else "review",
+            start_m=region.start_m,
+            end_m=region.end_m,
+            angle_deg=None if ring else region.angle_deg,
+            span_deg=region.span_deg,
+            size_mm=track.size_mm,
+            video_s=track.best.view.time_s,
+            testimony=(_testimony(track),),
+            photo=Photo(file=self._album.publish(track.best.view), box=track.best.box),
+        )
+
+
+def _testimony(track: Track) -> Testimony:
+    reason = f"Seen from {track.views} viewpoint{'s' * (track.views > 1)}"
+    reason += f", but {track.doubt}." if track.doubt else ", at one place on the wall."
+    # A faint sighting is a little evidence for a defect, and never firm evidence against one.
+    most = OBSERVABILITY.get(track.kind, (0.0, 0))[0]
+    observability = most + (1 - most) * ramp(track.score, 0.3, 0.5)
+    reliability = track.best.view.reliability
+    return Testimony(
+        sensor="camera", score=track.score, reliability=reliability, observability=observability, reason=reason
+    )

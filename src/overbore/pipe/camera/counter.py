@@ -34,7 +34,7 @@ class Figure:
 
 
 def read_counter(image: Image) -> float | None:
-    """A still's counter in metres. None if it is hidden, doubtful or has no unit: a wrong distance is worse than none."""
+    """A still's counter in metres. None if it is hidden, doubtful or has no unit: none beats a wrong distance."""
     likely = [figure for figure in find_figures(image) if figure.unit and not figure.labelled]
     for figure in sorted(likely, key=lambda figure: -figure.confidence):
         # A lost decimal point leaves every digit sure, but seldom stays lost when the line is drawn wider.
@@ -52,7 +52,7 @@ def find_figures(image: Image) -> list[Figure]:
 
 
 def read_figures(image: Image, box: Box, stretch: float = 1.0) -> list[Figure]:
-    """The numbers on one line that have a unit of length, or decimals and no unit. Dates, times and names have neither."""
+    """A line's numbers that have a unit of length, or decimals and no unit. Dates, times and names have neither."""
     text, chances = read_line(image, box, stretch)
     text = re.sub(r"(?<![a-z])o+(?=[\d.,])|(?<=[\d.,])o+", lambda zeros: "0" * len(zeros[0]), text.lower())
     figures: list[Figure] = []

@@ -1,171 +1,144 @@
-"""Traces thin dark lines at the frame's full resolution, where the detector's smaller picture has lost them.
+"""Which of the dark lines on a wall are cracks.
 
-Joints and runs of dirt follow the ring, and seams and tide marks follow the pipe. A crack strays from both.
+A crack is thin for its darkness, has the same plain wall on both sides, and wanders. Joints and runs of dirt follow the
+ring, seams and tide marks follow the pipe, and the shadows in a spall have rough wall beside them.
 """
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
-import cv2
 import numpy as np
 
-from overbore.arrays import Bools, Floats, Image
+from overbore.arrays import Floats
+from overbore.pipe.camera.lines import Line
 from overbore.pipe.camera.projection import to_wall
-from overbore.pipe.camera.sightings import Region
+from overbore.pipe.camera.quality import ramp
+from overbore.pipe.camera.sightings import Region, Sighting, Viewpoint, grouped
+from overbore.pipe.camera.tracks import Track, doubt_about, views_of
 from overbore.pipe.measurements import Frame
 from overbore.pipe.pose import Bore
 
-DIRECTIONS = 8
-ALONG, ACROSS = 9, 2.51  # pixels over which a line is averaged, and out to the wall on either side
-FAINT = 2.0  # times the wall's own grain
-LEAST_WEIGHT = 100
-MOST_LINES = 24
-SAMPLES = 60
-STRETCH = 11  # pixels each way, over which a line's direction is taken
-PROFILE = np.arange(-10, 10.1, 0.5, dtype=np.float32)  # pixels across a line
-RESOLVED = 3.0  # pixels: any narrower line is drawn as wide as the lens's blur
 FURTHEST_RADII = 3.5
+TURN_PX = 16  # a line's wandering is how much it turns over this length
+BLUR_PX = 2.4  # the width at which the finest line is drawn
+RESOLVED_PX, RESOLVED_DEPTH = 3.5, 0.4
+TELLING_WEIGHT = 150  # a lighter line is worth keeping only if it looks like a crack
+LEAST_EVIDENCE = 15
+RING_DEG = 150
+LINES_OF_AN_OBJECT = 3  # further lines in a frame are the wall's own
+PLAIN_CLUTTER = 400  # their weight on a plain wall
+MOST_CLUTTER = 1.3  # on a wall that is more lined than this, no line confirms itself
+EVEN_ODDS = 150  # evidence
+STILL_LINE = 0.004  # of the picture: a line that moves less with the camera's travel is on the lens
+LINED_WALL = "the wall has many other lines"
 
 
 @dataclass(frozen=True)
-class Line:
-    """A dark line in one frame."""
+class Mark(Sighting):
+    """A line on the wall. Its confidence is how much it looks like a crack."""
 
-    region: Region
-    box: tuple[float, float, float, float]  # as shares of the picture
-    weight: float  # its strength above the grain, summed over its pixels
-    length_px: float
-    stray_deg: float  # on the wall, from the nearer of the ring's and the pipe's direction
-    hoop_share: float
-    depth: float
-    uneven: float  # how unlike plain wall its two sides are, against its own depth
-    width_mm: float | None
-    tint: float
-    ahead: float
-    stray80: float
+    weight: float
+    width_mm: float | None  # where the picture resolves it
+
+    @property
+    def evidence(self) -> float:
+        """The share of its weight that speaks for a crack."""
+        return self.weight * self.confidence
 
 
-def trace_lines(image: Image, frame: Frame, bore: Bore, wall: Bools) -> list[Line]:
-    """The dark lines of one frame, within the pixels that show `wall`."""
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    light = cv2.GaussianBlur(cv2.LUT(grey, np.log(np.arange(256, dtype=np.float32) + 8)), (0, 0), 0.6)
-    wide = _strength(cv2.resize(light, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    excess = np.maximum(_strength(light), cv2.resize(wide - 1, grey.shape[::-1])) - FAINT
-    ink = (excess > 0) & wall
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(ink.view(np.uint8), np.ones((3, 3), np.uint8)))
-    weights = np.bincount(labels[ink], np.minimum(excess[ink], 4))
-    lines = []
-    for label in np.argsort(-weights)[: min(MOST_LINES, (weights >= LEAST_WEIGHT).sum())]:
-        x, y, width, height, _ = stats[label]
-        inside = np.s_[y : y + height, x : x + width]
-        own = np.where((labels[inside] == label) & ink[inside], excess[inside], 0)
-        points, across, length_px = _course(own)
-        if line := _measured(
-            points + np.array([x, y]), across, float(weights[label]), length_px, image, light, frame, bore
-        ):
-            lines.append(line)
-    return lines
-
-
-def _strength(light: Floats) -> Floats:
-    """How much darker each pixel is than both sides of it, in its best direction, over the grain.
-
-    An edge is darker than one side only. Perspective draws the grain out around the pipe, so each direction is weighed
-    against its own.
-    """
-    rows, columns = light.shape
-    strength = np.zeros_like(light)
-    for kernel, (right, down) in _directions():
-        mean = cv2.copyMakeBorder(cv2.filter2D(light, -1, kernel), 3, 3, 3, 3, cv2.BORDER_REFLECT)
-        centre, one, other = (mean[3 + side * down :, 3 + side * right :][:rows, :columns] for side in (0, 1, -1))
-        grain = np.abs((one[::4, ::4] + other[::4, ::4]) / 2 - centre[::4, ::4])
-        usual = cv2.blur(np.minimum(grain, 2 * cv2.blur(grain, (13, 13))), (13, 13)) * 1.4 + 0.002
-        depth = cv2.subtract(cv2.min(one, other), centre)
-        cv2.max(strength, cv2.multiply(depth, cv2.resize(1 / usual, (columns, rows))), strength)
-    return strength
-
-
-@cache
-def _directions() -> list[tuple[Floats, tuple[int, int]]]:
-    found = []
-    for turn in np.arange(DIRECTIONS) * np.pi / DIRECTIONS:
-        kernel = np.zeros((ALONG, ALONG), np.float32)
-        steps = np.linspace(-1, 1, ALONG) * (ALONG // 2)
-        places = np.rint(ALONG // 2 + np.outer([np.sin(turn), np.cos(turn)], steps)).astype(int)
-        np.add.at(kernel, tuple(places), 1 / ALONG)
-        found.append((kernel, (round(-ACROSS * np.sin(turn)), round(ACROSS * np.cos(turn)))))
-    return found
-
-
-def _course(ink: Floats) -> tuple[Floats, Floats, float]:
-    """Points on a line's middle, the direction across it at each, and its length in pixels."""
-    rows, columns = np.nonzero(ink > 0)
-    order = np.argsort(-ink[rows, columns])
-    _, first = np.unique((rows // 5 * 10_000 + columns // 5)[order], return_index=True)
-    chosen = order[first[:: 1 + len(first) // SAMPLES]]
-    down, right = np.nonzero(np.hypot(*np.mgrid[-STRETCH : STRETCH + 1, -STRETCH : STRETCH + 1]) <= STRETCH)
-    near = np.pad(ink, STRETCH)[rows[chosen, None] + down, columns[chosen, None] + right].clip(0, 6)
-    near /= near.sum(axis=1, keepdims=True)
-    x, y = near @ right, near @ down
-    turn = np.arctan2(2 * (near @ (right * down) - x * y), near @ (right**2 - down**2) - x**2 + y**2) / 2
-    across = np.column_stack([-np.sin(turn), np.cos(turn)])
-    return np.column_stack([columns[chosen], rows[chosen]]).astype(float), across, 4.0 * len(first)
-
-
-def _measured(
-    points: Floats,
-    across: Floats,
-    weight: float,
-    length_px: float,
-    image: Image,
-    light: Floats,
-    frame: Frame,
-    bore: Bore,
-) -> Line | None:
-    along = across[:, ::-1] * [-1, 1]
-    chainage_m, angle_deg = np.reshape(
-        to_wall(frame, bore, np.vstack([points, points + along, points + across])), (2, 3, -1)
-    )
-    ahead = (chainage_m[0] - frame.position_m[0]) / bore.radius_m
-    if len(points) < 5 or np.median(ahead) > FURTHEST_RADII:
+def place_line(line: Line, view: Viewpoint, frame: Frame, bore: Bore) -> Mark | None:
+    """A line as a `crack`, or as a `joint` if it is most of a ring; None if it is too far off or tells nothing."""
+    along = line.across[:, ::-1] * [-1, 1]
+    pixels = np.vstack([line.points, line.points + along, line.points + line.across])
+    chainage_m, angle_deg = np.reshape(to_wall(frame, bore, pixels), (2, 3, -1))
+    if np.median(chainage_m[0]) - view.camera_m > FURTHEST_RADII * bore.radius_m:
         return None
-    # What a step of one pixel along and across the line is on the wall.
+    # What a step of one pixel along the line, and one across it, is on the wall.
     lengthwise = chainage_m[1:] - chainage_m[0]
     around = np.radians((angle_deg[1:] - angle_deg[0] + 180) % 360 - 180) * bore.radius_m
-    slant_deg = np.degrees(np.arctan2(np.abs(lengthwise[0]), np.abs(around[0])))
+    slant_deg = (np.degrees(np.arctan2(lengthwise[0], around[0])) + 90) % 180 - 90
+    region, likeness = Region.around(chainage_m[0], angle_deg[0]), _likeness(line, slant_deg)
+    if line.weight < TELLING_WEIGHT and likeness < 0.05:
+        return None
+    kind = "joint" if region.span_deg > RING_DEG and likeness < 0.2 and np.median(np.abs(slant_deg)) < 15 else "crack"
+    if kind == "joint":
+        low_m, high_m = np.percentile(chainage_m[0], [15, 85]).tolist()
+        region = Region(low_m, high_m, 0.0, 360.0)
     pixel_m = np.abs(lengthwise[0] * around[1] - lengthwise[1] * around[0]) / np.hypot(lengthwise[0], around[0])
-
-    places = (points[:, None] + across[:, None] * PROFILE[:, None]).astype(np.float32)
-    profiles = cv2.remap(light, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    sides = np.column_stack([np.median(profiles[:, :10], axis=1), np.median(profiles[:, -10:], axis=1)])
-    depth = sides.min(axis=1) - profiles[:, 16:25].min(axis=1)
-    clutter = np.abs(profiles[:, :10] - sides[:, :1]).mean(axis=1) + np.abs(profiles[:, -10:] - sides[:, 1:]).mean(
-        axis=1
-    )
-    dark = np.exp(profiles) < (np.exp(sides.min(axis=1)) * (1 + np.exp(-depth)) / 2)[:, None]
-    width_px = dark.sum(axis=1) * 0.5
-    resolved = (width_px >= RESOLVED) & (depth > 0.5)
-    width_mm = float(np.percentile((width_px * pixel_m)[resolved], 70) * 1000) if resolved.sum() >= 6 else None
-    col = np.log(
-        cv2.remap(image, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).mean(0) + 8
-    )
-    d = (col[:8].mean(0) + col[-8:].mean(0)) / 2 - col[16:25].mean(0)
-    tint = float((d[0] - d[2]) / max(d.mean(), 0.01))
     size = np.array([frame.lens.width, frame.lens.height])
-    x0, y0, x1, y1 = (
-        np.concatenate([(points.min(axis=0) - 6) / size, (points.max(axis=0) + 6) / size]).clip(0, 1).tolist()
+    corners = np.array([line.points.min(axis=0) - 6, line.points.max(axis=0) + 6]) / size
+    x0, y0, x1, y1 = corners.clip(0, 1).ravel().tolist()
+    whole, width_mm = bool(((corners > 0) & (corners < 1)).all()), _width_mm(line, pixel_m) if bore.known else None
+    return Mark(view, kind, likeness, region, (x0, y0, x1, y1), whole, float(line.weight), width_mm)
+
+
+def clutter_of(lines: Sequence[Line]) -> float:
+    """How many times more this frame is lined than a plain wall is, by dirt, brush marks and ripples; at least 1."""
+    return max(1.0, sum(float(line.weight) for line in lines[LINES_OF_AN_OBJECT:]) / PLAIN_CLUTTER)
+
+
+def follow_cracks(marks: Sequence[Mark], clutter: Floats, slack_m: float) -> list[Track]:
+    """One track for each line that some frames took for a crack. `clutter` is the usual one round each view."""
+    ordered = sorted(marks, key=lambda mark: mark.region.centre_m)
+    centres_m = [mark.region.centre_m for mark in ordered]
+    likely = [mark for mark in marks if mark.kind == "crack" and mark.evidence >= LEAST_EVIDENCE]
+    tracks = []
+    for group in grouped(likely, lambda one, other: one.region.touches(other.region, slack_m, 8)):
+        best = max(group, key=lambda mark: mark.evidence)
+        region = Region.joining([mark.region for mark in group if mark.evidence >= 0.1 * best.evidence])
+        near = ordered[bisect_left(centres_m, region.start_m - 0.5) : bisect_right(centres_m, region.end_m + 0.5)]
+        # Other views of the same place may show it to be part of a joint, or of a rough patch.
+        others = [mark for mark in near if mark not in group and _same_place(region, mark, slack_m)]
+        evidence = sum(mark.evidence for mark in group)
+        purity = evidence / sum(mark.weight for mark in (*group, *others))
+        lined = float(clutter[best.view.index])
+        odds = evidence * ramp(purity, 0.1, 0.6) / (EVEN_ODDS * lined**2)
+        widths = [mark.width_mm for mark in group if mark.width_mm and mark.confidence > 0.5]
+        support = [*group, *(mark for mark in others if mark.kind == "crack")]
+        doubt = doubt_about(support, 2, STILL_LINE) or (LINED_WALL if lined > MOST_CLUTTER else "")
+        width_mm = round(float(np.percentile(widths, 75)), 1) if widths else None
+        tracks.append(Track("crack", region, odds / (1 + odds), best, views_of(support), doubt, width_mm))
+    return tracks
+
+
+def follow_joints(marks: Sequence[Mark], slack_m: float) -> list[Track]:
+    """One track for each ring that several frames showed at one chainage."""
+    rings = [mark for mark in marks if mark.kind == "joint"]
+    tracks = []
+    for group in grouped(rings, lambda one, other: one.region.touches(other.region, slack_m)):
+        if not doubt_about(group, 2, STILL_LINE):
+            best = max(group, key=lambda mark: mark.weight)
+            region = Region(best.region.centre_m, best.region.centre_m, 0.0, 360.0)
+            tracks.append(Track("joint", region, 0.0, best, views_of(group)))
+    return tracks
+
+
+def _same_place(region: Region, mark: Mark, slack_m: float) -> bool:
+    if mark.kind == "joint":  # a crack may run through a joint, or start from it
+        return mark.region.holds(region, slack_m) and region.end_m - region.start_m < 0.15 + 2 * slack_m
+    return region.holds(mark.region, slack_m, 5)
+
+
+def _likeness(line: Line, slant_deg: Floats) -> float:
+    """From 0 to 1. `slant_deg` is the line's angle to the ring at each point."""
+    further = np.abs(np.hypot(*(line.points[:, None] - line.points).T) - TURN_PX).argmin(axis=1)
+    heading_deg = np.degrees(np.arctan2(*line.across.T))
+    on_wall, in_picture = (np.abs((turn - turn[further] + 90) % 180 - 90) for turn in (slant_deg, heading_deg))
+    depth, uneven, width_px, slant, wanders, bends = np.median(
+        [line.depth, line.uneven, line.width_px, np.abs(slant_deg), on_wall, in_picture], axis=1
     )
-    return Line(
-        Region.around(chainage_m[0], angle_deg[0]),
-        (x0, y0, x1, y1),
-        weight,
-        length_px=length_px,
-        stray_deg=float(np.median(np.minimum(slant_deg, 90 - slant_deg))),
-        hoop_share=float((slant_deg < 45).mean()),
-        depth=float(np.median(depth)),
-        uneven=float(np.median(np.abs(sides[:, 0] - sides[:, 1]) + clutter)),
-        width_mm=width_mm,
-        tint=tint,
-        ahead=float(np.median(ahead)),
-        stray80=float(np.percentile(np.minimum(slant_deg, 90 - slant_deg), 75)),
-    )
+    long = ramp(np.hypot(*np.ptp(line.points, axis=0)), 15, 45)
+    plain = ramp(uneven - 0.1 * depth, 0.12, 0.06) * ramp(depth / (uneven + 0.01), 0.6, 1.3)
+    thin = ramp(width_px - 4 * depth, 4.5, 3)
+    # A smooth arc proves nothing by its slant, since the camera's pose may be wrong.
+    strays = max(ramp(slant, 15, 35) * ramp(bends, 4, 9), ramp(slant, 7, 13) * ramp(wanders, 7, 13))
+    return long * plain * thin * strays
+
+
+def _width_mm(line: Line, pixel_m: Floats) -> float | None:
+    """Its greatest width, where it is dark right across and wider than the lens's blur."""
+    resolved = (line.width_px >= RESOLVED_PX) & (line.depth > RESOLVED_DEPTH)
+    if resolved.sum() < 8:
+        return None
+    return float(np.percentile(np.sqrt(line.width_px[resolved] ** 2 - BLUR_PX**2) * pixel_m[resolved], 95) * 1000)

@@ -32,11 +32,11 @@ SIDEWAYS, UNLOCATED, MISSING = "not looking along the pipe", "no distance known"
 def open_video(path: Path, rig: Rig) -> Iterator["Footage"]:
     """Decode a video and follow the camera through it."""
     with tempfile.TemporaryFile(prefix="overbore-") as store:
-        yield Footage(Spool(path, store), rig)  # type: ignore[arg-type]
+        yield Footage(Spool(path, store), rig)
 
 
 class Footage:
-    """The `Run` of a video. Without a counter or a log its chainages only tell places apart, and `describe` drops them."""
+    """The `Run` of a video. With no counter or log its chainages only tell places apart, and `describe` drops them."""
 
     sensors: tuple[Sensor, ...] = ("camera",)
 
@@ -54,7 +54,7 @@ class Footage:
         return float(np.nanmin(self._course.chainage_m)), float(np.nanmax(self._course.chainage_m))
 
     def measurements(self, steps_m: Mapping[Sensor, float]) -> Iterator[tuple[Sensor, Measurement]]:
-        """One frame for each step of pipe and each way of looking at it. The pull-back only fills in what was missed."""
+        """One frame for each step of pipe and each way of looking at it. The pull-back only fills in the rest."""
         if "camera" not in steps_m:
             return
         chainage_m, time_s = self._course.chainage_m, self._spool.time_s
@@ -120,7 +120,7 @@ class Footage:
         return Frame(time_s, position, turned_to(point, lens), lens, partial(self._spool.image, index))
 
     def _gaps(self) -> list[Gap]:
-        """The spells of the video that showed nothing. A picture that was not looked at is taken to be like the last."""
+        """The spells of the video that showed nothing. A picture that was skipped is taken to be like the last."""
         time_s, gaps = np.append(self._spool.time_s, self._spool.duration_s), []
         first, reason = 0, ""
         for index, fault in enumerate([*self._faults, ""]):
@@ -132,7 +132,7 @@ class Footage:
                 span = {"start_s": time_s[first], "end_s": time_s[index], "start_m": start_m, "end_m": end_m}
                 gaps.append(Gap(reason=reason, sensor="camera", **span))
             first, reason = index, fault
-        for index in np.flatnonzero(np.diff(time_s) > 2 * SHORTEST_GAP_S + EVERY_S):
+        for index in np.flatnonzero(np.diff(time_s) > 2 * SHORTEST_GAP_S + EVERY_S).tolist():
             gaps.append(Gap(reason=MISSING, sensor="camera", start_s=time_s[index], end_s=time_s[index + 1]))
         return gaps
 

@@ -28,7 +28,7 @@ class Readout:
 
 
 def follow_counter(spool: Spool, unit: str | None, notes: list[str]) -> Readout | None:
-    """The counter's believable readings, or None if there is no counter that counts. `unit` is for one that shows none."""
+    """The counter's believable readings, or None if no counter counts. `unit` is for one that shows none."""
     samples = _find(spool)
     if not samples:
         return None
@@ -39,7 +39,7 @@ def follow_counter(spool: Spool, unit: str | None, notes: list[str]) -> Readout 
         )
         return None
     corners = np.array([figure.box for figure in samples])
-    x0, y0, x1, y1 = (int(side) for side in np.median(corners, axis=0))
+    y0, y1 = (int(side) for side in np.median(corners[:, 1::2], axis=0))
     room = y1 - y0  # for one more digit
     box = (max(0, int(corners[:, 0].min()) - room // 2), y0, min(spool.width, int(corners[:, 2].max()) + room // 2), y1)
     due = np.unique(np.searchsorted(spool.time_s, np.arange(0, spool.duration_s, READ_EVERY_S) - 0.01))

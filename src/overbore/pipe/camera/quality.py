@@ -59,10 +59,10 @@ def assess(image: Image, overlay: Bools | None = None) -> Quality:
     smeared = grain < 0.25 * np.median(grain[lit][::3]) if lit.any() else ~lit
     edges = np.percentile(fine[inner][::3], 99) / max(np.percentile(coarse[inner][::3], 99), 1e-3)
     return Quality(
-        light=_ramp(brightest, DARK, 3 * DARK),
-        glare=_ramp((smooth[inner] < GLARING).mean(), 0.4, 0.95),
-        clarity=_ramp(1 - darkest / max(brightest, 1), 0.25, 0.6),  # fog lights up the pipe's dark far end
-        focus=_ramp(edges, 0.17, 0.3),
+        light=ramp(brightest, DARK, 3 * DARK),
+        glare=ramp((smooth[inner] < GLARING).mean(), 0.4, 0.95),
+        clarity=ramp(1 - darkest / max(brightest, 1), 0.25, 0.6),  # fog lights up the pipe's dark far end
+        focus=ramp(edges, 0.17, 0.3),
         usable=lit & ~smeared,
     )
 
@@ -99,5 +99,6 @@ def _detail(grey: Image, sigma: float) -> Floats:
     return np.abs(cv2.GaussianBlur(values, (0, 0), sigma) - cv2.GaussianBlur(values, (0, 0), 1.6 * sigma))
 
 
-def _ramp(value: float, useless: float, good: float) -> float:
+def ramp(value: float, useless: float, good: float) -> float:
+    """From 0 at `useless` to 1 at `good`, which may be the lower of the two."""
     return float(np.clip((value - useless) / (good - useless), 0, 1))

@@ -1,11 +1,13 @@
-"""What single frames showed, placed on the wall and gathered into one track for each object."""
+"""What single frames showed, placed on the wall, and grouped by object."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from overbore.arrays import Floats
-from overbore.matching import degrees_apart
 from overbore.pipe.camera.detector import Detection
 from overbore.pipe.camera.projection import to_wall
 from overbore.pipe.measurements import Frame
@@ -13,6 +15,9 @@ from overbore.pipe.pose import Bore
 
 FURTHEST_RADII = 5.0  # beyond this a pixel is worth too much pipe to place anything
 RINGS = ("joint_offset",)
+FURTHEST_LINK_M = 1.0
+
+S = TypeVar("S", bound="Sighting")
 
 
 @dataclass(frozen=True)
@@ -38,19 +43,39 @@ class Region:
         centre = (float(angles[(free.argmax() + 1) % len(angles)]) + span / 2) % 360
         return cls(float(chainage_m.min()), float(chainage_m.max()), centre, span)
 
-    def touches(self, other: "Region", along_m: float, around_deg: float) -> bool:
+    @classmethod
+    def joining(cls, regions: Sequence["Region"]) -> "Region":
+        """The smallest one that holds these."""
+        angles = [region.angle_deg + np.linspace(-0.5, 0.5, 25) * region.span_deg for region in regions]
+        return cls.around(np.array([(region.start_m, region.end_m) for region in regions]), np.concatenate(angles))
+
+    def holds(self, other: "Region", along_m: float = 0.0, around_deg: float = 0.0) -> bool:
+        """Whether the other's centre lies in this one, give or take so much."""
+        inside = self.start_m - along_m <= other.centre_m <= self.end_m + along_m
+        return inside and _apart(self, other) <= self.span_deg / 2 + around_deg
+
+    def touches(self, other: "Region", along_m: float = 0.0, around_deg: float = 0.0) -> bool:
         """Whether the two overlap, give or take so much."""
         if self.start_m > other.end_m + along_m or other.start_m > self.end_m + along_m:
             return False
-        return bool(degrees_apart(self.angle_deg, other.angle_deg) <= (self.span_deg + other.span_deg) / 2 + around_deg)
+        return _apart(self, other) <= (self.span_deg + other.span_deg) / 2 + around_deg
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """A frame that was looked through."""
+
+    index: int
+    time_s: float
+    camera_m: float
+    reliability: float
 
 
 @dataclass(frozen=True)
 class Sighting:
     """One frame's word on one object."""
 
-    view: int  # which frame
-    camera_m: float
+    view: Viewpoint
     kind: str
     confidence: float
     region: Region
@@ -60,10 +85,10 @@ class Sighting:
     @property
     def ahead_m(self) -> float:
         """How far from the camera it was."""
-        return self.region.centre_m - self.camera_m
+        return self.region.centre_m - self.view.camera_m
 
 
-def place(detection: Detection, view: int, frame: Frame, bore: Bore) -> Sighting | None:
+def place(detection: Detection, view: Viewpoint, frame: Frame, bore: Bore) -> Sighting | None:
     """A box as a region of wall; None if it is too far off to place. A ring's box is centred on no wall at all."""
     size = np.array([frame.lens.width, frame.lens.height])
     box = np.array([[detection.x0, detection.y0], [detection.x1, detection.y1]])
@@ -85,5 +110,22 @@ def place(detection: Detection, view: int, frame: Frame, bore: Bore) -> Sighting
     if region.centre_m - frame.position_m[0] > FURTHEST_RADII * bore.radius_m:
         return None
     x0, y0, x1, y1 = (box / size).ravel().tolist()
-    camera_m, whole = float(frame.position_m[0]), bool(inside.all() or (detection.kind in RINGS and inside[::2].all()))
-    return Sighting(view, camera_m, detection.kind, detection.confidence, region, (x0, y0, x1, y1), whole)
+    whole = bool(inside.all() or (detection.kind in RINGS and inside[::2].all()))
+    return Sighting(view, detection.kind, detection.confidence, region, (x0, y0, x1, y1), whole)
+
+
+def grouped(sightings: Sequence[S], linked: Callable[[S, S], bool]) -> list[list[S]]:
+    """The sightings of each object: those that a chain of links joins. Only neighbours along the pipe are compared."""
+    ordered = sorted(sightings, key=lambda sighting: sighting.region.start_m)
+    groups = DisjointSet(range(len(ordered)))
+    for first, one in enumerate(ordered):
+        for second in range(first + 1, len(ordered)):
+            if ordered[second].region.start_m > one.region.end_m + FURTHEST_LINK_M:
+                break
+            if linked(one, ordered[second]):
+                groups.merge(first, second)
+    return [[ordered[index] for index in sorted(group)] for group in groups.subsets()]
+
+
+def _apart(one: Region, other: Region) -> float:
+    return abs((one.angle_deg - other.angle_deg + 180) % 360 - 180)

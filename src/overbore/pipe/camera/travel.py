@@ -52,7 +52,7 @@ class Flow:
         """The wall's texture without the lamp's light, which moves with the camera, and the vanishing point."""
         if self._last is None or self._last[0] != index:
             grey = grey_at(self._spool.small(index), COLUMNS)
-            grey = cv2.copyMakeBorder(grey, 0, max(0, 32 - len(grey)), 0, 0, cv2.BORDER_REPLICATE)
+            grey = np.pad(grey, ((0, max(0, 32 - len(grey))), (0, 0)), mode="edge")
             light = cv2.blur(grey, (15, 15)) + np.float32(8)
             texture = np.clip(128 + 900 * ((grey + np.float32(8)) / light - 1), 0, 255).astype(np.uint8)
             self._last = index, texture, vanishing_point(grey)

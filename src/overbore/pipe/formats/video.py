@@ -48,7 +48,7 @@ def open_reel(path: Path) -> Iterator["Reel"]:
     if (name := _container(path)) is None:
         raise InputError(path, "it is not an MP4, MOV, AVI, MKV, MPEG or WMV video", REMEDY)
     try:
-        container = av.open(str(path.resolve()), format=name, metadata_errors="replace")
+        container = av.open(path.resolve(), "r", format=name)
     except av.FFmpegError as error:
         problem = f"the video cannot be opened ({error.strerror}); an MP4 that was cut off has lost its index"
         raise InputError(path, problem, "Copy it from the recorder again, or mend it with a repair tool.") from error

@@ -1,0 +1,114 @@
+"""One vote for each object, from all the frames that saw it.
+
+Frames are not independent, so more of them never add up to more belief. They only show whether the thing holds its
+place on the wall, as a defect does, or travels with the camera, as glare and a droplet on the lens do.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from overbore.pipe.camera.sightings import RINGS, Region, Sighting, grouped
+
+VOTERS = 3  # an object's score is the mean of so many of its best views
+VIEWPOINT_M = 0.05  # frames that are nearer to each other than this are one viewpoint
+STILL_BOX = 0.02  # of the picture
+STRONG_SCORE = 0.65
+FEW_VIEWS = "it was seen from too few viewpoints"
+TRAVELS = "it keeps its place in the picture, as glare, dirt on the lens or a continuous defect would"
+
+
+@dataclass(frozen=True)
+class Track:
+    """One object."""
+
+    kind: str
+    region: Region
+    score: float  # 0.5 is even odds
+    best: Sighting  # the one to show
+    views: int
+    doubt: str = ""  # why the camera cannot confirm it alone, whatever its score
+    size_mm: float | None = None
+
+
+def follow_boxes(sightings: Sequence[Sighting], strong: float, radius_m: float) -> list[Track]:
+    """One track for each object that the detector boxed. A box above `strong` is probably real."""
+
+    def linked(one: Sighting, other: Sighting) -> bool:
+        if one.kind != other.kind:
+            return False
+        # Perspective places the far wall less surely.
+        slack_m = (0.2 if one.kind in RINGS else 0.06) * max(one.ahead_m, other.ahead_m)
+        together = one.region.holds(other.region, slack_m, 5) or other.region.holds(one.region, slack_m, 5)
+        return together or (abs(one.view.camera_m - other.view.camera_m) < 2 * radius_m and _still(one, other))
+
+    tracks = []
+    for group in grouped(sightings, linked):
+        votes = sorted(_by_viewpoint(group), key=lambda sighting: -sighting.confidence)
+        confidences = [sighting.confidence for sighting in votes[:VOTERS]]
+        mean = np.average([*confidences, *[0] * (VOTERS - len(confidences))], weights=range(VOTERS, 0, -1))
+        score = float(np.interp(mean, [0, strong, 1], [0, STRONG_SCORE, 1]))
+        good = [sighting for sighting in votes if sighting.confidence >= 0.6 * confidences[0]]
+        best = max(good, key=lambda sighting: sighting.confidence * (1 + sighting.whole) / max(sighting.ahead_m, 0.01))
+        # What reaches beyond the best view's sight is part of a long defect.
+        further = [s.region for s in good if abs(s.region.centre_m - best.region.centre_m) > 1.5 * radius_m]
+        region = best.region if best.kind in RINGS else Region.joining([best.region, *further])
+        tracks.append(Track(best.kind, region, score, best, len(votes), doubt_about(good, 2, STILL_BOX)))
+    return tracks
+
+
+def joined(tracks: Sequence[Track], slack_m: float) -> list[Track]:
+    """Tracks of one kind, with those that are pieces of a stronger one taken into it."""
+    kept: list[Track] = []
+    for track in sorted(tracks, key=lambda track: -track.score):
+        if not any(other.region.touches(track.region, slack_m, 15) and _piece(track, other) for other in kept):
+            kept.append(track)
+    return kept
+
+
+def seconded(traced: Sequence[Track], boxed: Sequence[Track], slack_m: float) -> list[Track]:
+    """Cracks from the tracer and the detector. They look for different things, so their agreement counts."""
+    tracks, spare = [], list(boxed)
+    for track in sorted(traced, key=lambda track: -track.score):
+        boxes = [box for box in spare if box.region.touches(track.region, slack_m, 5)]
+        box = max(boxes, key=lambda box: box.score, default=None)
+        if box and track.score > 0.1:
+            spare = [other for other in spare if other not in boxes]
+            lead = track if track.score >= min(box.score, 0.5) else replace(box, size_mm=track.size_mm)
+            agreed = min(track.score, box.score) >= 0.4 and not {track.doubt, box.doubt} & {TRAVELS}
+            doubt = "" if agreed and max(track.views, box.views) > 1 else lead.doubt
+            track = replace(lead, score=1 - (1 - track.score) * (1 - box.score), doubt=doubt)
+        tracks.append(track)
+    return [*tracks, *spare]
+
+
+def doubt_about(sightings: Sequence[Sighting], least_views: int, still: float) -> str:
+    """Why these sightings do not show a thing that holds its place on the wall; empty if they do."""
+    votes = _by_viewpoint(sightings)
+    if len(votes) < least_views:
+        return FEW_VIEWS
+    return TRAVELS if np.mean([_still(*pair, still) for pair in pairwise(votes)]) > 0.5 else ""
+
+
+def views_of(sightings: Sequence[Sighting]) -> int:
+    """From how many viewpoints they were made."""
+    return len(_by_viewpoint(sightings))
+
+
+def _by_viewpoint(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """The surest from each viewpoint, in order along the pipe. A stop or a pull-back adds none."""
+    votes: list[Sighting] = []
+    for sighting in sorted(sightings, key=lambda sighting: -sighting.confidence):
+        if all(abs(sighting.view.camera_m - vote.view.camera_m) >= VIEWPOINT_M for vote in votes):
+            votes.append(sighting)
+    return sorted(votes, key=lambda vote: vote.view.camera_m)
+
+
+def _still(one: Sighting, other: Sighting, share: float = STILL_BOX) -> bool:
+    return max(abs(a - b) for a, b in zip(one.box, other.box, strict=True)) < share
+
+
+def _piece(track: Track, whole: Track) -> bool:
+    return track.kind == whole.kind and (track.score < 0.9 or whole.region.holds(track.region))
