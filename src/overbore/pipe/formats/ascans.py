@@ -1,9 +1,8 @@
 """A-scans in the files that instruments and scripts write: MAT, HDF5, NPY, CSV and Evident's .nde."""
 
-import io
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,13 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from overbore.arrays import Floats
 from overbore.errors import InputError
-from overbore.tables import column_key, read_text
+from overbore.pipe.formats.ascan_text import read_numbers
+from overbore.tables import column_key
 
 MAX_ARRAY_BYTES = 2**30
-MAX_TEXT_BYTES = 2**28
+MAX_RATIO, ALWAYS_UNPACKED_BYTES = 200, 2**25
 SAMPLES = range(32, 2**18)
 NDE_SETUP = "Public/Setup"
 # What scripts call these figures, with the factor to hertz or seconds.
@@ -34,6 +35,25 @@ class Block:
     samples: NDArray[Any]  # (scans, samples)
     rate_hz: float | None = None
     delay_s: float | None = None  # from the transmit pulse to the first sample
+    labels: Sequence[str] = ()  # of each scan, where a table names them
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array that has not been loaded."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def size(self) -> int:
+        """The number of values."""
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it would take."""
+        return self.size * self.dtype.itemsize
 
 
 def read_ascans(path: Path, variable: str | None = None) -> Iterator[Block]:
@@ -48,6 +68,13 @@ def read_ascans(path: Path, variable: str | None = None) -> Iterator[Block]:
     except Exception as error:  # the libraries raise errors of a dozen kinds for a damaged file
         problem = f"it cannot be read as A-scans ({getattr(error, 'strerror', None) or error})"
         raise InputError(path, problem, "Give a whole MAT, HDF5, NPY, CSV or .nde file of numbers.") from error
+
+
+def check_packing(path: Path, size_bytes: int) -> None:
+    """Refuse a small file that claims to hold endless A-scans, as one of zeros or of unwritten chunks can."""
+    if size_bytes > max(ALWAYS_UNPACKED_BYTES, MAX_RATIO * (packed_bytes := path.stat().st_size)):
+        problem = f"{packed_bytes:,} bytes would unpack to {size_bytes:,}, and the limit is {MAX_RATIO} to 1"
+        raise InputError(path, problem, "If it is sound, save it without compression.")
 
 
 def check_size(path: Path, name: str, size_bytes: int) -> None:
@@ -66,15 +93,13 @@ def _mat(path: Path, variable: str | None) -> Iterator[Block]:
 
     with path.open("rb") as file:
         listed = [(name, shape, kind) for name, shape, kind in whosmat(file) if re.search("int|single|double", kind)]
-        for name, shape, kind in listed:
-            check_size(path, name, math.prod(shape) * np.dtype(kind).itemsize)
-        shapes = {name: shape for name, shape, _ in listed}
+        arrays = {name: Stored(shape, np.dtype(kind)) for name, shape, kind in listed}
 
         def load(name: str) -> NDArray[Any]:
             return loadmat(file, variable_names=[name])[name]
 
-        figures = {name: load(name) for name, shape in shapes.items() if math.prod(shape) == 1}
-        yield from _blocks(path, shapes, load, lambda _: figures, variable)
+        figures = {name: load(name) for name, array in arrays.items() if array.size == 1}
+        yield from _blocks(path, arrays, load, lambda _: figures, variable)
 
 
 def _hdf5(path: Path, variable: str | None) -> Iterator[Block]:
@@ -92,10 +117,6 @@ def _hdf5(path: Path, variable: str | None) -> Iterator[Block]:
             if array.size == 1:
                 scalars.setdefault(array.parent.name, {})[name.rpartition("/")[2]] = array[()]
 
-        def load(name: str) -> NDArray[Any]:
-            check_size(path, name, math.prod(arrays[name].shape) * arrays[name].dtype.itemsize)
-            return arrays[name][()]
-
         def figures(name: str) -> dict[str, Any]:
             """Attributes and single numbers from the root down to an array, the nearest last."""
             parts = name.split("/")
@@ -104,7 +125,8 @@ def _hdf5(path: Path, variable: str | None) -> Iterator[Block]:
                 key: value for node in nodes for key, value in (scalars.get(node.name, {}) | dict(node.attrs)).items()
             }
 
-        yield from _blocks(path, {name: array.shape for name, array in arrays.items()}, load, figures, variable)
+        stored = {name: Stored(array.shape, array.dtype) for name, array in arrays.items()}
+        yield from _blocks(path, stored, lambda name: arrays[name][()], figures, variable)
 
 
 def is_own_numbers(node: Any) -> bool:
@@ -115,13 +137,13 @@ def is_own_numbers(node: Any) -> bool:
 
 def _blocks(
     path: Path,
-    shapes: Mapping[str, tuple[int, ...]],
+    arrays: Mapping[str, Stored],
     load: Callable[[str], NDArray[Any]],
     figures: Callable[[str], Mapping[str, Any]],
     variable: str | None,
 ) -> Iterator[Block]:
     """The largest array, with all that share its shape or its name, as each acquisition's `signal` does."""
-    long = {name: shape for name, shape in shapes.items() if max(shape, default=0) >= SAMPLES.start}
+    long = {name: array.shape for name, array in arrays.items() if max(array.shape, default=0) >= SAMPLES.start}
     named = {name: shape for name, shape in long.items() if variable in (None, name, name.rpartition("/")[2])}
     if not named:
         problem = (
@@ -131,6 +153,8 @@ def _blocks(
     largest = max(named, key=lambda name: math.prod(named[name]))
     leaf = "/" + largest.rpartition("/")[2]
     chosen = [name for name, shape in named.items() if shape == named[largest] or name.endswith(leaf)]
+    check_size(path, largest, max(arrays[name].nbytes for name in chosen))
+    check_packing(path, sum(arrays[name].nbytes for name in chosen))
     for name in chosen:
         if not _is_axis((array := load(name)).squeeze()):
             known = figures(name)
@@ -170,30 +194,29 @@ def _time_last(path: Path, array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _csv(path: Path, variable: str | None) -> Iterator[Block]:
-    """Numbers in rows or columns, below any titles, with or without a leading column or row of times."""
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(path, f"as text it is over the limit of {MAX_TEXT_BYTES // 2**20} MiB", "Save it as NPY.")
-    lines = [line.replace('"', "").rstrip(",;\t ") for line in read_text(path).splitlines()]
-    lines = [line for line in lines if line]
-    start = next((at for at, line in enumerate(lines) if re.fullmatch(r"([-+\d.,;\s]|(?<=[\d.])[eE])+", line)), None)
-    if start is None:
-        raise InputError(path, "it has no row of plain numbers", "Give a MAT, HDF5, NPY, CSV or .nde file of A-scans.")
-    body = "\n".join(lines[start:])
-    delimiter = next((mark for mark in ";\t," if mark in body), None)
-    if all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[start:]) and not _is_axis(
-        np.array([int(line.partition(",")[0]) for line in lines[start:]])
-    ):
-        delimiter = ";"  # one column with decimal commas: echoes in a second column would be negative somewhere
-    table = np.loadtxt(io.StringIO(body if delimiter == "," else body.replace(",", ".")), delimiter=delimiter, ndmin=2)
-    rate_hz = delay_s = None
-    if _is_axis(time := table[:, 0]) and (len(time) >= SAMPLES.start or (np.diff(time) == 1).all()):
-        table = table[:, 1:]
-        title = column_key(lines[start - 1].split(delimiter)[0]).split("_") if start else [""]
-        if title[0] in ("t", "time") and title[-1] in SECONDS_PER_UNIT:
-            time = time * SECONDS_PER_UNIT[title[-1]]
-            rate_hz, delay_s = float((len(time) - 1) / np.ptp(time)), float(time[0]) or None
-    if table.shape[1] >= SAMPLES.start and _is_axis(table[0]):
-        table = table[1:]
-    samples = _time_last(path, table)
-    along_time = samples.shape[1] == len(time)  # and not the times at which scans in rows were taken
-    yield Block("", samples, rate_hz, delay_s) if along_time else Block("", samples)
+    """Scans in rows or columns, with or without a column or row of times or scan numbers."""
+    table = read_numbers(path)
+    values, rows = table.values, len(table.values)
+    axes = [column for column in range(values.shape[1]) if rows >= SAMPLES.start and _is_axis(values[:, column])]
+    echoes = np.delete(values, axes, axis=1)
+    heading = int(echoes.shape[1] >= SAMPLES.start and _is_axis(echoes[0, 1:]))
+    samples = _time_last(path, echoes[heading:])
+    if not np.array_equal(samples[0], echoes[heading:, 0], equal_nan=True):  # in rows, so any times are the scans'
+        yield Block("", samples, labels=table.labels[heading:])
+        return
+    labels = [title for column, title in enumerate(table.titles) if column not in axes]
+    for column in axes:
+        if (time_s := _seconds(table.titles[column], values[heading:, column])) is not None:
+            if np.diff(time_s).max() > 1.6 * np.median(np.diff(time_s)):
+                raise InputError(path, "its times are not evenly spaced", "Save every row, and with more decimals.")
+            yield Block("", samples, (len(time_s) - 1) / float(np.ptp(time_s)), float(time_s[0]) or None, labels)
+            return
+    yield Block("", samples, labels=labels)
+
+
+def _seconds(title: str, axis: Floats) -> Floats | None:
+    """A column of times. Oscilloscopes write seconds and do not say so, but no other unit gives steps so small."""
+    words = set(column_key(title).split("_"))
+    if words & {"t", "time"} and len(units := words & SECONDS_PER_UNIT.keys()) == 1:
+        return axis * SECONDS_PER_UNIT[units.pop()]
+    return axis if axis[1] - axis[0] < 5e-7 else None

@@ -9,7 +9,7 @@ from typing import Any
 import h5py
 
 from overbore.errors import InputError
-from overbore.pipe.formats.ascans import NDE_SETUP, SAMPLES, Block, check_size, is_own_numbers
+from overbore.pipe.formats.ascans import NDE_SETUP, SAMPLES, Block, check_packing, check_size, is_own_numbers
 
 MAX_SCANS = 20_000_000
 VALUES_AT_ONCE = 2**23
@@ -36,6 +36,7 @@ def read_nde(path: Path, file: h5py.File) -> Iterator[Block]:
             raise InputError(path, f"its A-scans at {dataset['path']} are missing or misshapen", "Save it again.")
         if (scans := math.prod(array.shape[:-1])) > MAX_SCANS:
             raise InputError(path, f"it claims {scans:,} A-scans, and the limit is {MAX_SCANS:,}", "Split the scan.")
+        check_packing(path, scans * array.shape[-1] * array.dtype.itemsize)
         row_values = math.prod(array.shape[1:])
         check_size(path, f"one row of {dataset['path']}", row_values * 8)
         rows, scale = max(1, VALUES_AT_ONCE // max(row_values, 1)), dataset["dataValue"]

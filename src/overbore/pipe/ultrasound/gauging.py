@@ -12,12 +12,13 @@ from overbore.arrays import Floats, Ints
 from overbore.errors import InputError, UsageError
 from overbore.pipe.formats.ascans import Block, read_ascans
 from overbore.pipe.ultrasound.echoes import envelopes
-from overbore.pipe.ultrasound.thickness import Probe, joined, measure, thickness_mm
+from overbore.pipe.ultrasound.thickness import Probe, joined, measure, thickness_mm, withheld
 
 VELOCITIES_M_S = (500, 13_000)
 RATES_HZ = (1e5, 1e10)
 SCANS_AT_ONCE, SAMPLES_AT_ONCE = 256, 2**21
 UNSURE_PROBE = 0.5  # the share of its quality that a reading keeps if the probe was only presumed to be in contact
+THICKEST_PRESUMED_MM = 40.0  # few pipes are thicker, and most delay lines would pass for more
 
 
 @dataclass(frozen=True)
@@ -55,20 +56,30 @@ def gauge(
         starts = range(0, len(block.samples), step)
         for first in progress.track(starts, "Gauging", len(starts)):
             parts.append(measure(envelopes(block.samples[first : first + step], rate_hz), delay_s, probe))
-        names += [block.name] * len(block.samples)
+        names += block.labels or [block.name] * len(block.samples)
     if not parts:
         raise InputError(path, "it holds no A-scans", "Name the array that has them with --variable.")
     gauged = joined(parts)
     presumed = gauged.contact & (probe == "auto")
     notes = []
+    if (too_thick := presumed & (thickness_mm(gauged.round_trip_s, velocity) > THICKEST_PRESUMED_MM)).any():
+        usual_mm = np.median(thickness_mm(gauged.round_trip_s[too_thick], velocity))
+        notes.append(
+            f"{too_thick.sum()} scans show a delay line's own echoes, or {usual_mm:.0f} mm of wall by contact."
+        )
+        gauged, presumed = withheld(gauged, too_thick), presumed & ~too_thick
     if presumed.any():
         notes.append(
             "The echoes were read as a contact probe's. A delay line that is not coupled gives the same pattern: "
             "say which it is with --probe."
         )
     if unread := int((gauged.back_walls == 0).sum()):
-        hint = " If the probe has no delay line, say so with --probe contact." if probe == "auto" else ""
-        notes.append(f"{unread} of {len(names)} scans show no clear back wall.{hint * (2 * unread > len(names))}")
+        notes.append(f"{unread} of {len(names)} scans show no clear back wall.")
+    if 2 * unread > len(names) and probe == "auto":
+        notes.append(
+            "If the probe has no delay line, say so with --probe contact. "
+            "If the record does not start at the transmit pulse, give --delay."
+        )
     return Thicknesses(
         _labels(names),
         thickness_mm(gauged.round_trip_s, velocity),

@@ -64,9 +64,9 @@ def measure(envelope: Envelopes, delay_s: float | None, probe: Probe = "auto") -
     # Plastic in water can echo less from its surface than from its back, but so can interference before the surface.
     by_loud, by_first = (_behind(envelope, echoes, fired_s, fronts) for fronts in (loud, loud | faint))
     agreed = (by_loud.front_s == by_first.front_s) | (by_loud.back_walls >= 2)
-    delayed = _either(agreed, by_loud, _withheld(by_first, by_loud.back_walls > 0))
+    delayed = _either(agreed, by_loud, withheld(by_first, by_loud.back_walls > 0))
     if np.isnan(fired_s).any():
-        delayed = _withheld(delayed, np.isnan(fired_s) & _late_trigger(envelope, echoes, delayed))
+        delayed = withheld(delayed, np.isnan(fired_s) & _late_trigger(envelope, echoes, delayed))
     if probe == "delay-line":
         return delayed
     touching = _reading(envelope, echoes, _back_walls(envelope, echoes, fired_s, later), fired_s * np.nan, contact=True)
@@ -84,7 +84,7 @@ def joined(parts: Sequence[Gauged]) -> Gauged:
     """All the readings of one probe. If a fair share show a delay line, those that seemed to be contact were not."""
     gauged = Gauged(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Gauged)))
     delay_line = ((gauged.back_walls > 0) & ~gauged.contact).sum() > 0.2 * (gauged.back_walls > 0).sum()
-    return _withheld(gauged, gauged.contact & delay_line)
+    return withheld(gauged, gauged.contact & delay_line)
 
 
 def _transmit_pulse(envelope: Envelopes, echoes: Echoes, delay_s: float | None) -> tuple[Floats, Bools, Bools]:
@@ -139,7 +139,10 @@ def _back_walls(envelope: Envelopes, echoes: Echoes, front_s: Floats, allowed: B
     eligible = distinct & (share >= np.where(count >= 3, FAINT, LOUD))
     trained = eligible & (count >= 3)
     first = np.where(trained.any(axis=1), trained.argmax(axis=1), eligible.argmax(axis=1))
-    found = Train(first, _of(count, first) * eligible.any(axis=1), _of(period_s, first))
+    # At high gain the true back wall can lack contrast with the surface's ringing. It is still no echo to pass over.
+    passed_over = (allowed & echoes.clipped & (echoes.time_s < _of(echoes.time_s, first)[:, None])).any(axis=1)
+    sure = trained.any(axis=1) | (eligible.any(axis=1) & ~passed_over)
+    found = Train(first, _of(count, first) * sure, _of(period_s, first))
     # In a thin wall the first back walls drown in the surface's echo, and the first that shows is not the first.
     next_s = np.where(allowed & (echoes.strength > 0.25 * _of(echoes.strength, first)[:, None]), echoes.time_s, np.inf)
     first_s = _of(echoes.time_s, first)
@@ -189,10 +192,10 @@ def _reading(envelope: Envelopes, echoes: Echoes, train: Train, front_s: Floats,
         back_s=_of(echoes.time_s, train.first),
         back_peak=_of(echoes.peak, train.first),
     )
-    return _withheld(gauged, train.count == 0)
+    return withheld(gauged, train.count == 0)
 
 
-def _withheld(gauged: Gauged, doubtful: Bools) -> Gauged:
+def withheld(gauged: Gauged, doubtful: Bools) -> Gauged:
     """The same, with no back wall in the doubtful scans."""
     unknown, zero = np.full(len(doubtful), np.nan), np.zeros(len(doubtful), int)
     nothing = Gauged(unknown, unknown, zero * 0.0, zero, zero > 0, gauged.front_s, gauged.front_peak, unknown, unknown)

@@ -21,7 +21,7 @@ from overbore.radar.profile import Fixes, LineFile, Profile
 
 TRACE_HEADER_BYTES = 128
 SAMPLE_TYPES = {2: "<i2", 4: "<f4"}
-GPS_TRACE_PATTERNS = {".gp2": r"^(\d{1,9}),", ".gps": r"Trace *# *(\d{1,9})"}
+GPS_TRACE_PATTERNS = {".gp2": r'^"?(\d{1,9})"?[,;\t]', ".gps": r"Trace *# *(\d{1,9})"}
 UNITS_M = {"m": 1.0, "meter": 1.0, "metre": 1.0, "cm": 0.01, "mm": 0.001, "ft": FOOT_M, "feet": FOOT_M, "foot": FOOT_M}
 UNITS_M |= {"in": 0.0254, "inch": 0.0254, "inche": 0.0254}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -56,7 +56,7 @@ def _read(path: Path, header: Path, logs: Mapping[str, Path]) -> Profile:
 
 def parse(source: str | Path, name: str, data: bytes, header_text: str, logs: Mapping[str, str]) -> Profile:
     """A line from the contents of its files. `logs` holds the text of each GPS sidecar by its suffix."""
-    header_lines = header_text.splitlines()
+    header_lines = [line for line in header_text.splitlines() if line]
     header = TextHeader(source, header_lines, "=")
     promised = header.number("NUMBER OF TRACES")
     if not promised and not data.strip(b"\0"):

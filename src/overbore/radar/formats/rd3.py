@@ -78,7 +78,7 @@ def _frequency_mhz(antenna: str) -> float | None:
 
 
 def _positions(text: str, count: int) -> tuple[Fixes | None, datetime.date | None]:
-    rows = COR_ROW.findall(text)
+    rows = COR_ROW.findall(text.replace(";", "\t").replace('"', ""))
     if not rows:
         return None, None
     number, date, latitude, north, longitude, east = np.char.replace(np.array(rows), ",", ".").T

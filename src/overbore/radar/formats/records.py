@@ -68,7 +68,7 @@ def unreadable(path: Path, error: OSError) -> InputError:
 
 def decoded(data: bytes) -> str:
     """A sidecar's text. All that is read from it is ASCII; an editor may have added a byte-order mark."""
-    return data.decode("utf-8-sig", "replace")
+    return data.decode("utf-8-sig", "replace").replace("\r", "\n")
 
 
 def load_text(path: Path) -> str:
