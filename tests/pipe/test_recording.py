@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import zstandard
+from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from overbore.errors import InputError
-from overbore.pipe.formats.bag import describe, find_bags
+from overbore.pipe.formats import unpacking
+from overbore.pipe.formats.bag import describe, find_bags, open_bag
 from overbore.pipe.formats.clouds import read_cloud
 from overbore.pipe.pose import travelled
 from overbore.pipe.recording import open_recording
@@ -109,6 +111,24 @@ def test_an_archive_that_unpacks_without_end_is_refused(tmp_path):
     (tmp_path / "bomb.db3.zstd").write_bytes(zstandard.compress(bytes(50_000_000)))
     with pytest.raises(InputError, match="unpacks to more than"):
         describe(find_bags(tmp_path)[0])
+
+
+@pytest.mark.parametrize("packing", ["BZ2", "LZ4", "ZSTD"])
+def test_packed_chunks_are_read_unless_they_pass_the_limit(tmp_path, monkeypatch, packing):
+    if packing == "ZSTD":
+        writer = rosbag2.Writer(tmp_path / "run", version=8, storage_plugin=rosbag2.StoragePlugin.MCAP)
+        writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+    else:
+        writer = rosbag1.Writer(tmp_path / "run.bag")
+        writer.set_compression(writer.CompressionFormat[packing])
+    with writer:
+        topic = writer.add_connection("/a", "std_msgs/msg/String", typestore=get_typestore(Stores.LATEST))
+        writer.write(topic, 1, bytes(100_000))
+    with open_bag(find_bags(tmp_path)[0]) as bag:
+        assert [message.raw for message in bag.messages(["/a"])] == [bytes(100_000)]
+    monkeypatch.setattr(unpacking, "LARGEST", 50_000)
+    with pytest.raises(InputError, match="unpacks to more than"), open_bag(find_bags(tmp_path)[0]) as bag:
+        list(bag.messages(["/a"]))
 
 
 def test_a_lidar_on_its_own_clock_and_zero_stamps_land_in_the_same_place(tmp_path, crawler, messages):

@@ -1,5 +1,7 @@
 """`overbore demo`: both surveys, simulated and run into one result folder."""
 
+import json
+import math
 import shutil
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from overbore.radar.scanning import scan
 from overbore.results.folder import Result
 from overbore.results.writing import claim
 from overbore.simulate.crawler import Crawler
-from overbore.simulate.ground import write_survey
+from overbore.simulate.ground import LINES_APART_M, METRES_PER_DEGREE, ORIGIN, write_survey
 from overbore.simulate.pipe_scene import PipeScene
 
 ABOUT = "Simulated by `overbore demo`, which replaces these files each time it runs.\n"
@@ -29,7 +31,18 @@ def demo(out: str | Path = "overbore-demo") -> Result:
     scan(ground.survey, out, model=inputs / "site.model")
     for crawler in progress.track([Crawler(PipeScene())], "Simulating the crawler"):
         recording = crawler.record(inputs / "pipe", name="MH1-MH2")
+    _write_route(inputs / "route.geojson")
     return inspect(recording, out)
+
+
+def _write_route(path: Path) -> None:
+    """The pipe runs east, a metre north of the middle line of the survey."""
+    latitude = ORIGIN[0] + (5 * LINES_APART_M + 1) / METRES_PER_DEGREE
+    east = METRES_PER_DEGREE * math.cos(math.radians(latitude))
+    ends = [[ORIGIN[1] + metres / east, latitude] for metres in (22, 22 + PipeScene().length_m)]
+    line = {"type": "LineString", "coordinates": ends}
+    pipe = {"type": "Feature", "properties": {"from_manhole": "MH1", "to_manhole": "MH2"}, "geometry": line}
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": [pipe]}))
 
 
 def _clear(inputs: Path) -> None:

@@ -18,11 +18,11 @@ from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from overbore.errors import InputError
 from overbore.pipe.formats import salvage
+from overbore.pipe.formats.unpacking import limit_rosbags, unzstd
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 MAGIC = {b"#ROSBAG V2": "bag", salvage.MCAP_MAGIC: "mcap", b"SQLite format 3": "db3", ZSTD: "zstd"}
 MOST_EXPANSION = 1000  # sensor data packs to a half or a tenth; more than this is an archive that never ends
-LARGEST_MESSAGE = 2**28
 DAMAGE = (
     rosbag1.ReaderError,
     rosbag2.ReaderError,
@@ -51,7 +51,7 @@ class Part:
         try:
             for connection, logged_ns, raw in self.read(connections):
                 packed = not self.ros1 and raw[:4] == ZSTD  # CDR itself starts with a zero
-                yield connection, logged_ns, _unpacked_message(raw) if packed else raw
+                yield connection, logged_ns, unzstd(raw) if packed else raw
         except DAMAGE as error:
             raise InputError(self.path, f"it is damaged ({error})", "Copy it from the crawler again.") from error
 
@@ -66,6 +66,7 @@ def container(path: Path) -> str | None:
 
 def open_part(path: Path, stack: ExitStack) -> Part:
     """Open a file until `stack` closes."""
+    limit_rosbags()
     try:
         file = _unpacked(path, stack) if container(path) == "zstd" else path
         kind = container(file)
@@ -99,9 +100,3 @@ def _unpacked(path: Path, stack: ExitStack) -> Path:
                 raise InputError(path, problem, "If it is a real recording, unpack it with zstd first.")
             file.write(block)
     return target
-
-
-def _unpacked_message(raw: bytes) -> bytes:
-    if zstandard.frame_content_size(raw) > LARGEST_MESSAGE:
-        raise ValueError("a message claims an absurd size")
-    return zstandard.decompress(raw, LARGEST_MESSAGE)
