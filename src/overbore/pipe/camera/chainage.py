@@ -10,6 +10,7 @@ from overbore.arrays import Floats
 from overbore.errors import InputError
 from overbore.pipe.bore import PLACEHOLDER_RADIUS_M
 from overbore.pipe.camera.odometer import follow_counter
+from overbore.pipe.camera.scaling import measure_scale, with_barrel
 from overbore.pipe.camera.spool import Spool
 from overbore.pipe.camera.travel import Flow
 from overbore.pipe.formats.distance_log import read_distance_log
@@ -20,7 +21,6 @@ from overbore.pipe.rig import Rig
 
 HIDDEN_S = 3.5  # a counter that is hidden for longer is bridged by the wall's flow
 LONGEST_BRIDGE_M = 3.0  # where only one end of the bridge is known
-SCALE_PAIRS = 40
 CREEP_M_S = 0.05  # assumed where the wall cannot be followed, so that new wall is not taken for old
 NO_DISTANCE = (
     "The video has no counter that could be read, and no distance log, so findings carry only their time in it. "
@@ -41,10 +41,8 @@ class Course:
 def locate(spool: Spool, rig: Rig, notes: list[str]) -> Course:
     """Take distance from the rig's log, or else the counter; with neither, follow the wall's flow."""
     given_m = rig.pipe.diameter_mm and rig.pipe.diameter_mm / 2000
-    radius_m, lens = (
-        given_m or PLACEHOLDER_RADIUS_M,
-        guessed_lens(spool.width, spool.height, rig.camera.field_of_view_deg),
-    )
+    radius_m = given_m or PLACEHOLDER_RADIUS_M
+    lens = guessed_lens(spool.width, spool.height, rig.camera.field_of_view_deg)
     flow = Flow(spool, lens)
     if log := rig.run.distance_log:
         (time_s, distance_m), source, hidden_s = read_distance_log(log), "distance log", math.inf
@@ -58,30 +56,18 @@ def locate(spool: Spool, rig: Rig, notes: list[str]) -> Course:
         chainage_m = _flown(flow, spool, 0, len(spool) - 1, radius_m)
         return Course(chainage_m, "", Bore(radius_m, np.zeros(3), known=False), lens)
 
-    scale_m = _metres_per_radius(flow, spool, time_s, distance_m)
-    chainage_m = _bridged(flow, spool, time_s, distance_m, hidden_s, scale_m or radius_m)
+    scale, guessed = measure_scale(flow, spool.time_s, time_s, distance_m), lens
+    chainage_m = _bridged(flow, spool, time_s, distance_m, hidden_s, scale.flow_m if scale else radius_m)
     if not given_m:
-        how = "estimated from how fast the wall passes" if scale_m else f"worked out for {radius_m * 2000:.0f} mm"
+        how = "estimated from how fast the wall passes" if scale else f"worked out for {radius_m * 2000:.0f} mm"
         notes.append(f"The pipe's diameter is not given, so how far a defect lies ahead of the camera is {how}.")
-        radius_m = scale_m or radius_m
-    elif scale_m and not rig.camera.field_of_view_deg:  # distance ahead goes with the radius times the focal length
-        half_width = spool.width / 2 / lens.matrix[0, 0] * given_m / scale_m
+        radius_m = scale.radius_m if scale else radius_m
+    elif scale and not rig.camera.field_of_view_deg:
+        half_width = spool.width / 2 / lens.matrix[0, 0] * given_m / scale.radius_m
         lens = guessed_lens(spool.width, spool.height, float(np.clip(2 * math.degrees(math.atan(half_width)), 45, 130)))
+    if scale and scale.barrel and not rig.camera.field_of_view_deg:
+        lens = with_barrel(lens, scale.barrel, guessed)
     return Course(chainage_m + rig.run.start_offset_m, source, Bore(radius_m, np.zeros(3), known=bool(given_m)), lens)
-
-
-def _metres_per_radius(flow: Flow, spool: Spool, time_s: Floats, distance_m: Floats) -> float | None:
-    """The radius that makes the wall pass at the counter's speed; None unless many moments agree on it."""
-    middle_s = (spool.time_s[:-1] + spool.time_s[1:]) / 2
-    before, now, after = (np.interp(middle_s + shift_s, time_s, distance_m) for shift_s in (-1.5, 0, 1.5))
-    steady = np.flatnonzero((after - before > 0.09) & (np.abs(after + before - 2 * now) < 0.3 * (after - before)))
-    pairs = steady[:: max(1, len(steady) // SCALE_PAIRS)]
-    moved_m = (after - before)[pairs] / 3 * np.diff(spool.time_s)[pairs]
-    per_metre = np.array([flow.radii(index) for index in pairs]) / moved_m
-    if np.isfinite(per_metre).sum() < 6:
-        return None
-    low, middle, high = np.nanpercentile(per_metre, [25, 50, 75])
-    return float(1 / middle) if high - low < 0.6 * middle and 0.04 < 1 / middle < 2.5 else None
 
 
 def _bridged(flow: Flow, spool: Spool, time_s: Floats, distance_m: Floats, hidden_s: float, scale_m: float) -> Floats:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from overbore import progress
-from overbore.arrays import Floats
+from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Sensor
 from overbore.pipe.camera.chainage import locate
 from overbore.pipe.camera.heading import turned_to, vanishing_point
@@ -22,6 +22,7 @@ from overbore.pipe.rig import Rig
 from overbore.results.evidence import Gap, Source
 
 LOOK_AGAIN_S = 1.0  # while the camera stands
+OVERLAY_S = 2.0  # for choosing frames, text that old is near enough
 PAN = 0.12  # a shift of the vanishing point, in shares of the picture, that makes another viewpoint
 BLIND_M = 1.0  # an obstacle may hide the vanishing point for this far; any further, and the camera faces the wall
 SHORTEST_GAP_S = 1.0
@@ -45,6 +46,7 @@ class Footage:
         self._notes: list[str] = []
         self._course = locate(spool, rig, self._notes)
         self.bore = self._course.bore
+        self._overlay: tuple[float, Bools] | None = None  # when its text was last looked for, and where it lay
         # Why each picture showed nothing: "" if it did, and None if it was not looked at.
         self._faults: list[str | None] = [UNLOCATED if math.isnan(x) else None for x in self._course.chainage_m]
 
@@ -108,7 +110,9 @@ class Footage:
     def _look(self, index: int) -> tuple[Floats | None, str]:
         """A picture's vanishing point, if it shows one, and why it cannot be judged, if it cannot."""
         small = self._spool.small(index)
-        overlay = text_mask(small)
+        if self._overlay is None or self._spool.time_s[index] - self._overlay[0] >= OVERLAY_S:
+            self._overlay = self._spool.time_s[index], text_mask(small)
+        overlay = self._overlay[1]
         quality = assess(small, overlay)
         if quality.reliability < JUDGEABLE:
             return None, quality.fault

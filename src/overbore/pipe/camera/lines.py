@@ -62,14 +62,16 @@ def _strength(light: Floats) -> Floats:
     against its own.
     """
     rows, columns = light.shape
-    strength = np.zeros_like(light)
+    strength, depth, weight = np.zeros((3, rows, columns), np.float32)
+    padded = np.pad(light, 3, mode="reflect")
+    mean = np.empty_like(padded)  # fresh memory for each direction would cost more than the arithmetic
     for kernel, (right, down) in _directions():
-        mean = cv2.copyMakeBorder(cv2.filter2D(light, -1, kernel), 3, 3, 3, 3, cv2.BORDER_REFLECT)
+        cv2.filter2D(padded, -1, kernel, mean)
         centre, one, other = (mean[3 + side * down :, 3 + side * right :][:rows, :columns] for side in (0, 1, -1))
         grain = np.abs((one[::4, ::4] + other[::4, ::4]) / 2 - centre[::4, ::4])
         usual = cv2.blur(np.minimum(grain, 2 * cv2.blur(grain, (13, 13))), (13, 13)) * 1.4 + 0.002
-        depth = cv2.subtract(cv2.min(one, other), centre)
-        cv2.max(strength, cv2.multiply(depth, cv2.resize(1 / usual, (columns, rows))), strength)
+        cv2.subtract(cv2.min(one, other, depth), centre, depth)
+        cv2.max(strength, cv2.multiply(depth, cv2.resize(1 / usual, (columns, rows), weight), depth), strength)
     return strength
 
 

@@ -15,7 +15,7 @@ from overbore.pipe.pose import Bore
 
 COLUMNS = 256
 UNIT_BORE = Bore(1.0, np.zeros(3), known=False)
-NEAR_RADII = (0.9, 3.0)
+NEAR_RADII = (0.9, 4.0)
 LEAST_POINTS = 25
 
 
@@ -28,9 +28,14 @@ class Flow:
 
     def radii(self, index: int) -> float:
         """Forward travel from this picture to the next; NaN where the wall cannot be followed."""
+        _, travel = self.samples(index)
+        return float(np.median(travel)) if len(travel) >= LEAST_POINTS else np.nan
+
+    def samples(self, index: int) -> tuple[Floats, Floats]:
+        """How far ahead points of the wall seem to be, and how much nearer they seem in the next picture."""
         (first, point), (second, next_point) = self._prepared(index), self._prepared(index + 1)
         if point is None or next_point is None:
-            return np.nan
+            return np.zeros(0), np.zeros(0)
         forward, backward = self._matcher.calc(first, second, None), self._matcher.calc(second, first, None)  # type: ignore[call-overload]
         start = np.mgrid[4 : first.shape[1] - 4 : 6, 4 : first.shape[0] - 4 : 6].reshape(2, -1).T
         end = start + forward[start[:, 1], start[:, 0]]
@@ -40,7 +45,7 @@ class Flow:
         next_ahead, _ = self._placed(end, next_point, first)
         # Water flows, and reflects: only the wall above it is asked.
         sure &= (ahead > NEAR_RADII[0]) & (ahead < NEAR_RADII[1]) & (np.abs(angle - 180) > 55)
-        return float(np.median((ahead - next_ahead)[sure])) if sure.sum() >= LEAST_POINTS else np.nan
+        return ahead[sure], (ahead - next_ahead)[sure]
 
     @cached_property
     def _matcher(self) -> cv2.DISOpticalFlow:
