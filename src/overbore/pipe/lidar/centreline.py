@@ -41,6 +41,19 @@ class Centreline:
     drift_mm: Floats
     breaks: tuple[Break, ...]
 
+    @property
+    def middle_mm(self) -> Floats:
+        """Of each ring."""
+        return self.pipe_mm + self.drift_mm
+
+    @property
+    def slope(self) -> Floats:
+        """(columns, 2): of `pipe_mm`, without its steps."""
+        kinks = np.zeros_like(self.pipe_mm)
+        for joint in self.breaks:
+            kinks[joint.column] += joint.kink_mm_m / 1000
+        return np.cumsum(kinks, axis=0)
+
 
 def trace(relief: Relief) -> Centreline:
     """Find the steps, grooves and kinks, and measure them all in one fit."""
@@ -93,10 +106,15 @@ def _grooves(relief: Relief, uneven_mm: Floats) -> Ints:
         mass = gaussian_filter1d(relief.weight[rows].sum(axis=0), 0.8) + 1e-3
         mean_mm = gaussian_filter1d((relief.weight * uneven_mm.clip(-15, 15))[rows].sum(axis=0), 0.8) / mass
         beside_mm = np.pad(uniform_filter1d(mean_mm, 3), 4, constant_values=np.inf)
-        depths_mm.append(mean_mm - np.maximum(beside_mm[:-8], beside_mm[8:]))
+        before_mm, after_mm = mean_mm - beside_mm[:-8], mean_mm - beside_mm[8:]
+        # Most joints have a small step too, which takes from the groove on one side what it adds on the other.
+        depths_mm.append(np.minimum((before_mm + after_mm) / 2, 3 * np.minimum(before_mm, after_mm)))
         errors_mm.append(mass**-0.5)
     sure_mm = np.min(np.array(depths_mm) - 2 * np.array(errors_mm), axis=0)
-    return find_peaks(sure_mm, height=LEAST_GROOVE_MM, distance=CLOSEST_M / CELL_M)[0]
+    # In corrugated or rough pipe, a joint has to be deeper than the many other grooves.
+    peaks = find_peaks(sure_mm)[0]
+    usual_mm = float(np.quantile(sure_mm[peaks], 0.75)) if len(peaks) else 0.0
+    return find_peaks(sure_mm, height=max(LEAST_GROOVE_MM, 2.5 * usual_mm), distance=CLOSEST_M / CELL_M)[0]
 
 
 def _split(values: Floats, weight: Floats) -> int:

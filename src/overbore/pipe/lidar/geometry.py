@@ -8,19 +8,23 @@ from numpy.lib.stride_tricks import sliding_window_view
 from overbore.arrays import Floats
 from overbore.findings import Finding, Testimony
 from overbore.pipe.branch import Setting
+from overbore.pipe.lidar.bends import find_corners, legs
 from overbore.pipe.lidar.centreline import trace
-from overbore.pipe.lidar.inward import find_inward
+from overbore.pipe.lidar.inward import covered, find_inward
 from overbore.pipe.lidar.joints import find_joints
+from overbore.pipe.lidar.masks import find_masked, floor_depth_mm, mask
 from overbore.pipe.lidar.outward import find_outward
 from overbore.pipe.lidar.registration import register
-from overbore.pipe.lidar.relief import CELL_M, ROWS
+from overbore.pipe.lidar.relief import CELL_M, ROWS, Relief, lengths, quantile_of
 from overbore.pipe.lidar.rings import OVAL, SIZE
+from overbore.pipe.lidar.seams import stitch
 from overbore.pipe.lidar.spots import Scanner, Spots, gather, learn_scanner
 from overbore.pipe.lidar.stretches import Stretch, Stretches
 from overbore.pipe.lidar.surface import Surface, smooth
 from overbore.pipe.lidar.testimony import testify
 from overbore.pipe.lidar.verdicts import NOMINATE
 from overbore.pipe.measurements import Sweep
+from overbore.results.evidence import Gap
 
 FEWEST_RETURNS = 300
 FEWEST_SPOTS = 40
@@ -45,7 +49,9 @@ class Branch:
         wall = setting.wall
         self._residual = wall.residual_mm = wall.layer(ROWS, CELL_M, np.float32, np.nan)
         self._seen = wall.seen["lidar"] = wall.layer(ROWS, CELL_M, bool)
-        self._uneven = wall.layer(ROWS, CELL_M, np.float16, depth=(2,))  # with its error
+        self._local = wall.layer(ROWS, CELL_M, np.float16, depth=(2,))  # what stands out from its ring, and the error
+        if setting.bore.measured_radius_m is None:
+            self._excuse("its returns do not lie on a round pipe")
 
     def add(self, sweep: Sweep) -> None:
         """Take the next sweep. The first few also tell the instrument's noise."""
@@ -76,45 +82,60 @@ class Branch:
         if candidate.start_m is None or candidate.end_m is None:
             return Testimony(sensor="lidar", score=None, reason="Its place along the pipe is not known.")
         place = (candidate.start_m, candidate.end_m, candidate.angle_deg, candidate.span_deg)
-        uneven_mm, error_mm = np.moveaxis(self._uneven.patch(*place).astype(float), 2, 0)
-        return testify(candidate, self._findings, self._seen.patch(*place), uneven_mm, error_mm, self._radius_m * 2000)
+        local_mm, error_mm = np.moveaxis(self._local.patch(*place).astype(float), 2, 0)
+        return testify(candidate, self._findings, self._seen.patch(*place), local_mm, error_mm, self._radius_m * 2000)
 
     def _survey(self, stretch: Stretch) -> None:
         """The method, for one stretch."""
-        water_m = _water_levels(stretch.sweeps)
-        relief = register(stretch.sweeps, water_m, self._radius_m, stretch.columns)
+        corners = find_corners(stretch)
+        for leg in legs(stretch, corners, self._radius_m):
+            water_m = _water_levels(leg.sweeps)
+            relief = register(leg.sweeps, water_m, self._radius_m, leg.columns)
+            places_m = relief.chainage_m(0) + np.arange(len(leg.columns)) * CELL_M
+            self._read(relief, np.interp(places_m, [sweep.chainage_m for sweep in leg.sweeps], water_m), leg.own)
+        bends = [corner.feature(self._radius_m) for corner in corners]
+        self._findings = stitch(self._findings, bends, stretch.own)
+        for bend in bends:
+            self._excuse("a sharp bend", bend.start_m, bend.end_m)
+
+    def _read(self, relief: Relief, water_m: Floats, own: range) -> None:
+        relief, masks = mask(relief)
         line = trace(relief)
         surface = smooth(relief, line)
         found = [*find_joints(surface, line), *find_inward(surface), *find_outward(surface)]
-        self._findings += [
-            one
-            for one in found
-            if stretch.own.start <= (one.centre_m or 0) / CELL_M < stretch.own.stop
-            and (one.status == "feature" or (one.testimony[0].score or 0) >= NOMINATE)
-        ]
-        self._hang(stretch, surface, water_m)
+        found += find_masked(relief, masks, line.middle_mm)
+        worthy = [one for one in found if one.status == "feature" or (one.testimony[0].score or 0) >= NOMINATE]
+        self._findings = stitch(self._findings, worthy, own)
+        depth_mm = np.fmax(1000 * (water_m + self._radius_m), floor_depth_mm(relief, masks, line.middle_mm))
+        self._hang(surface, depth_mm, slice(own.start - relief.first, own.stop - relief.first))
+        for along in lengths(masks.chamber):
+            self._excuse("no pipe wall overhead, as in a manhole", *relief.ends_m(along))
+        for along in lengths(depth_mm > self._radius_m * 1000):
+            self._excuse("under water", *relief.ends_m(along))
 
-    def _hang(self, stretch: Stretch, surface: Surface, water_m: Floats) -> None:
-        """Put the stretch's own part on the wall."""
-        first = stretch.own.start
-        own = slice(first - stretch.columns.start, stretch.own.stop - stretch.columns.start)
+    def _hang(self, surface: Surface, water_mm: Floats, own: slice) -> None:
+        """Put the stretch's own columns on the wall."""
+        first, local_mm = surface.relief.first + own.start, surface.coarse_mm - surface.whole_mm
         self._residual.write(first, surface.residual_mm[:, own])
-        self._seen.write(first, surface.seen[:, own])
-        self._uneven.write(first, np.dstack([surface.coarse_mm, surface.error_mm])[:, own])
+        self._seen.write(first, (surface.seen & ~covered(surface))[:, own])
+        self._local.write(first, np.dstack([local_mm, np.maximum(surface.error_mm, surface.roughness_mm)])[:, own])
         columns = np.arange(own.start, own.stop, TRACK_STEP)
-        chainage_m = surface.relief.chainage_m(0) + columns * CELL_M
-        terms_mm = np.where(
-            surface.seen[:, columns].mean(axis=0)[:, None] > 0.5, surface.rings.terms_mm[columns], np.nan
-        )
+        whole = surface.seen[:, columns].mean(axis=0) > 0.5
+        terms_mm = np.where(whole[:, None], surface.rings.terms_mm[columns], np.nan)
         radius_mm = surface.radius_mm + terms_mm[:, SIZE]
-        level_m = np.interp(chainage_m, [sweep.chainage_m for sweep in stretch.sweeps], water_m)
         ovality_pct = 100 * np.hypot(*terms_mm[:, OVAL].T) / radius_mm
-        self._tracks.append(np.stack([chainage_m, 2 * radius_mm, ovality_pct, 50 + 50 * level_m / self._radius_m]))
+        water_pct = water_mm[columns] / (20 * self._radius_m)
+        self._tracks.append(
+            np.stack([surface.relief.chainage_m(0) + columns * CELL_M, 2 * radius_mm, ovality_pct, water_pct])
+        )
+
+    def _excuse(self, reason: str, start_m: float | None = None, end_m: float | None = None) -> None:
+        self._setting.wall.excuses.append(Gap(reason=reason, start_m=start_m, end_m=end_m, sensor="lidar"))
 
 
 def _water_levels(sweeps: Sequence[Spots]) -> Floats:
     """The median level about each sweep, NaN where too few sweeps saw a mirror."""
     levels_m = np.pad([sweep.water_m for sweep in sweeps], WATER_SWEEPS, constant_values=np.nan)
-    ranked_m = np.sort(sliding_window_view(levels_m, 2 * WATER_SWEEPS + 1), axis=1)
-    count = np.isfinite(ranked_m).sum(axis=1)
-    return np.where(count >= 3, ranked_m[np.arange(len(sweeps)), count // 2], np.nan)
+    about_m = sliding_window_view(levels_m, 2 * WATER_SWEEPS + 1)
+    known = np.isfinite(about_m)
+    return np.where(known.sum(axis=1) >= 3, quantile_of(about_m, known, 0.5, axis=1), np.nan)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from overbore.arrays import Floats
+from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Testimony
 from overbore.matching import degrees_apart
 from overbore.pipe.lidar.patches import Patch, find_patches
-from overbore.pipe.lidar.relief import CELL_M, ROWS
+from overbore.pipe.lidar.relief import OUTWARD, ROWS, lengths
 from overbore.pipe.lidar.rings import OVAL
 from overbore.pipe.lidar.surface import Surface
 from overbore.pipe.lidar.verdicts import (
@@ -23,7 +23,8 @@ from overbore.pipe.lidar.verdicts import (
 )
 
 EDGE = 0.008  # of the diameter: where an inward patch ends, beyond the stretch's usual shape
-STEEP = 0.6  # depth over the distance in which it is reached: a pipe's wall cannot bend as sharply as that
+STEEP, NARROW = 1.0, 0.3  # a wall does not fold to such a slope, or within so small a share of its radius
+LUMPY = 0.3  # height over length: more than silt heaps up to
 INVERT_DEG = 50  # on each side of the lowest line
 
 
@@ -37,12 +38,19 @@ def find_inward(surface: Surface) -> Iterator[Finding]:
     for patch in find_patches((-surface.coarse_mm > edge_mm + 2 * surface.error_mm) & surface.seen, surface):
         deepest_mm = float(np.quantile(patch.of(depth_mm), 0.97))
         core = patch.where(patch.of(depth_mm) >= min(deepest_mm / 2, deepest_mm))
-        if kind := _foreign(surface, core, deepest_mm):
+        of_ring = np.mean(core.of(surface.whole_mm)) < -deepest_mm / 2
+        if not of_ring and (kind := _foreign(surface, core, deepest_mm)):
             yield _protrusion(surface, kind, core, deepest_mm)
         else:
             deformed[patch.along] = dents[patch.rows, patch.columns] = True
-    for along in _lengths(deformed, ~surface.plain):
+    for along in lengths(deformed, ~surface.plain):
         yield _deformation(surface, along, np.where(dents[:, along], depth_mm[:, along], 0))
+
+
+def covered(surface: Surface) -> Bools:
+    """Where the returns come from something that lies on the invert, and not from the wall under it."""
+    low = OUTWARD[:, 1:] < -math.cos(math.radians(INVERT_DEG))
+    return low & (surface.coarse_mm - surface.whole_mm < -PROTRUSION_MM)
 
 
 def _oval_mm(surface: Surface) -> Floats:
@@ -52,22 +60,23 @@ def _oval_mm(surface: Surface) -> Floats:
     return 2 * (np.hypot(*rings.terms_mm[:, OVAL].T) - doubt_mm).clip(0)
 
 
-def _lengths(marked: np.ndarray, bridges: np.ndarray) -> Iterator[slice]:
-    edges = np.flatnonzero(np.diff(marked | bridges, prepend=False, append=False))
-    for start, stop in edges.reshape(-1, 2):
-        if len(inside := np.flatnonzero(marked[start:stop])):
-            yield slice(int(start + inside[0]), int(start + inside[-1]) + 1)
-
-
 def _foreign(surface: Surface, core: Patch, depth_mm: float) -> str | None:
     """The kind of thing that lies in the pipe, or None if this is the wall itself."""
     region = core.region(surface)
     length_mm = (region.end_m - region.start_m) * 1000
     narrowest_mm = min(length_mm, math.radians(region.span_deg) * surface.radius_mm)
-    abrupt = depth_mm > STEEP * narrowest_mm / 2 and narrowest_mm < 1.2 * surface.radius_mm
+    abrupt = narrowest_mm < NARROW * surface.radius_mm or _steepness(surface, core) > STEEP
     if degrees_apart(region.angle_deg or 0, 180) < INVERT_DEG and region.span_deg < 180:
-        return "obstacle" if depth_mm > STEEP * length_mm / 2 else "deposit"
+        return "obstacle" if depth_mm > LUMPY * length_mm else "deposit"
     return "intrusion" if abrupt else None
+
+
+def _steepness(surface: Surface, core: Patch) -> float:
+    """The slope of its flanks at half height, round the ring."""
+    filled_mm = np.nan_to_num(surface.uneven_mm[:, core.along])
+    slopes = np.abs(np.roll(filled_mm, 1, axis=0) - filled_mm) / (surface.relief.row_m * 1000)
+    rows = np.unique(core.rows[:, None] + [0, 1]) % ROWS
+    return float(np.median(slopes[rows].max(axis=0)))
 
 
 def _protrusion(surface: Surface, kind: str, core: Patch, height_mm: float) -> Finding:
@@ -75,7 +84,8 @@ def _protrusion(surface: Surface, kind: str, core: Patch, height_mm: float) -> F
     column = int(core.columns[np.nan_to_num(core.of(surface.uneven_mm)).argmin()])
     said = Testimony(
         sensor="lidar",
-        score=score_of(height_mm, error_mm, PROTRUSION_MM),
+        # Flowing water heaps up like silt.
+        score=min(score_of(height_mm, error_mm, PROTRUSION_MM), 0.6 if kind == "deposit" else 1),
         reliability=reliability_of(error_mm, PROTRUSION_MM),
         reason=f"Something stands {height_mm:.0f} ± {error_mm:.0f} mm proud of the wall.",
     )
@@ -84,7 +94,8 @@ def _protrusion(surface: Surface, kind: str, core: Patch, height_mm: float) -> F
         1 - (1 + np.nan_to_num(surface.uneven_mm[:, column]).clip(None, 0) / surface.radius_mm) ** 2
     )
     plot = section(f"Cross-section at {surface.relief.chainage_m(column):.2f} m", surface.radius_mm, ring_mm)
-    return finding(kind, core.region(surface), said, plot, height_mm, size_error_mm=error_mm, area_lost_pct=lost_pct)
+    measures = {"size_error_mm": error_mm, "area_lost_pct": float(lost_pct)}
+    return finding(kind, core.region(surface), said, measures, plot=plot, size_mm=height_mm)
 
 
 def _deformation(surface: Surface, along: slice, dents_mm: Floats) -> Finding:
@@ -96,9 +107,8 @@ def _deformation(surface: Surface, along: slice, dents_mm: Floats) -> Finding:
     if oval:
         column = along.start + int(oval_mm.argmax())
         size_mm = 2 * float(np.hypot(*terms_mm[column, OVAL]))
-        start_m = surface.relief.chainage_m(along.start - 0.5)
         narrowest_deg = math.degrees(math.atan2(*-terms_mm[column, OVAL][::-1])) / 2 % 360
-        region = Region(start_m, start_m + (along.stop - along.start) * CELL_M, narrowest_deg)
+        region = Region(*surface.relief.ends_m(along), narrowest_deg)
     else:
         rows, columns = np.nonzero(dents_mm >= min(size_mm / 8, dents_mm.max()))
         region = Patch(rows, columns + along.start).region(surface)
@@ -116,4 +126,4 @@ def _deformation(surface: Surface, along: slice, dents_mm: Floats) -> Finding:
     plot = section(title, surface.radius_mm, surface.residual_mm[:, column])
     ovality_pct = 200 * np.hypot(*terms_mm[column, OVAL]) / diameter_mm
     measures = {"reduction_pct": reduction_pct, "ovality_pct": ovality_pct, "size_error_mm": error_mm}
-    return finding("deformation", region, said, plot, size_mm, **measures)
+    return finding("deformation", region, said, measures, plot=plot, size_mm=size_mm)

@@ -13,6 +13,7 @@ from overbore.pipe.lidar.verdicts import OFFSET_MM, Region, finding, profile, re
 from overbore.pipe.pose import clock_angle_deg
 
 BEND_DEG = 5.0  # more than a straight joint is made to take
+CORNER_M = 0.025  # of doubt in where a kink lies: two lines that are cut beside their corner show a step
 PLOTTED = 40  # columns on each side
 
 
@@ -20,8 +21,9 @@ def find_joints(surface: Surface, line: Centreline) -> Iterator[Finding]:
     """A `joint`, `joint_offset` or `bend` for each break, and a `bend` too where a displaced joint also turns."""
     for joint in line.breaks:
         at_m = surface.relief.chainage_m(joint.column - 0.5)
-        offset_mm, error_mm = float(np.hypot(*joint.step_mm)), joint.step_error_mm
-        angle_deg = math.degrees(math.atan(np.hypot(*joint.kink_mm_m) / 1000))
+        offset_mm, kink_mm_m = float(np.hypot(*joint.step_mm)), float(np.hypot(*joint.kink_mm_m))
+        error_mm = math.hypot(joint.step_error_mm, kink_mm_m * CORNER_M)
+        angle_deg = 2 * math.degrees(math.atan(kink_mm_m / 2000))
         turns = angle_deg - math.degrees(joint.kink_error_mm_m / 1000) > BEND_DEG
         said = Testimony(
             sensor="lidar",
@@ -32,14 +34,14 @@ def find_joints(surface: Surface, line: Centreline) -> Iterator[Finding]:
         )
         measures = {"joint_angle_deg": angle_deg, "offset_mm": offset_mm, "size_error_mm": error_mm}
         ends_m = (at_m - CELL_M, at_m + CELL_M)
-        if (said.score or 0) >= 0.3 and said.reliability >= 0.3:
+        if (said.score or 0) >= 0.3 and said.reliability >= 0.3 and offset_mm > 2 * error_mm:
             region = Region(*ends_m, float(clock_angle_deg(*joint.step_mm)))
-            yield finding("joint_offset", region, said, _profile(surface, joint), offset_mm, **measures)
+            yield finding("joint_offset", region, said, measures, plot=_profile(surface, joint), size_mm=offset_mm)
         elif not turns and said.reliability >= 0.3:
-            yield finding("joint", Region(*ends_m), said, feature=True, **measures)
+            yield finding("joint", Region(*ends_m), said, measures, feature=True)
         if turns:
             region = Region(*ends_m, float(clock_angle_deg(*joint.kink_mm_m)))
-            yield finding("bend", region, said, feature=True, **measures)
+            yield finding("bend", region, said, measures, feature=True)
 
 
 def _profile(surface: Surface, joint: Break) -> Plot:

@@ -31,15 +31,17 @@ class Patch:
         """The columns from the first to the last."""
         return slice(int(self.columns.min()), int(self.columns.max()) + 1)
 
+    def area_m2(self, surface: Surface) -> float:
+        """Of the cells."""
+        return len(self.rows) * CELL_M * surface.relief.row_m
+
     def region(self, surface: Surface) -> Region:
         """The shortest stretch and arc that hold it."""
         rows = np.unique(self.rows)
         gaps = np.diff(rows, append=rows[0] + ROWS)
         span = ROWS - int(gaps.max()) + 1
         middle = rows[gaps.argmax()] + 1 - span / 2
-        start_m = surface.relief.chainage_m(self.along.start - 0.5)
-        end_m = start_m + (self.along.stop - self.along.start) * CELL_M
-        return Region(start_m, end_m, float(middle * 360 / ROWS % 360), span * 360 / ROWS)
+        return Region(*surface.relief.ends_m(self.along), float(middle * 360 / ROWS % 360), span * 360 / ROWS)
 
 
 def find_patches(mask: Bools, surface: Surface) -> list[Patch]:

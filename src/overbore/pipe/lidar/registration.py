@@ -15,26 +15,31 @@ from scipy.ndimage import gaussian_filter1d
 
 from overbore.arrays import Floats
 from overbore.pipe.lidar.centreline import Centreline, trace
+from overbore.pipe.lidar.masks import mask
 from overbore.pipe.lidar.relief import CELL_M, OUTWARD, ROWS, Relief
 from overbore.pipe.lidar.spots import BEAM, BEAMS, FACING, REACH_RADII, VARIANCE, Spots, X, Y, Z
 
 ROUNDS = 4
+TERMS = 6  # of a shift
 FIRST_REACH_RADII = 2.5  # near enough to keep the wall in view round a bend
 ROUGHNESS_M = 0.001  # what no number of returns averages away
 POINTING_RAD = 0.001
 SWAY_M = 0.02  # from one sweep to the next, at most
 TURN_RAD = 0.01
+CURVE_PER_M = 0.01  # a sweep may bend, so that a gently curved pipe is drawn straight
+FIXED = 1e-7
 ABOVE_WATER_M = 0.005
 OFF_WALL_M, RIPPLE_M = 0.01, 0.035  # a return this far inside the wall and this near the water is from the water
 
 
 @dataclass
 class _Canvas:
-    """The wall while it is being drawn. A sweep's shift is (y, z, and their slopes along x), into the common frame."""
+    """The wall while it is being drawn. A sweep's shift into the common frame is (y, z) times 1, x and x squared."""
 
     start_m: float
     radius_m: float
     centre_m: Floats  # (columns, 2) from which each ring is measured
+    slope: Floats  # (columns, 2) of the pipe, to which the rings are square
     sums: Floats  # (columns, ROWS, 4): weight; that times the residual, and times its square; the count
     bias_m: Floats  # of each beam's range
 
@@ -49,13 +54,15 @@ class _Canvas:
 
     def straighten(self, line: Centreline) -> None:
         """Take the drift out of the wall, so that the sweeps fitted to it next follow the pipe."""
-        moved_m = (line.pipe_mm + line.drift_mm) / 1000 - self.centre_m
+        moved_m = line.middle_mm / 1000 - self.centre_m
         self.sums[..., 1] -= self.sums[..., 0] * (moved_m @ OUTWARD.T)
-        self.centre_m = line.pipe_mm / 1000
+        self.centre_m, self.slope = line.pipe_mm / 1000, line.slope
 
     def _placed(self, spots: Spots, shift: Floats, reach_m: float, water_m: float) -> Floats:
         along_m = spots.chainage_m - self.start_m
-        return _place(spots.table, along_m, shift, self.centre_m, self.bias_m, self.radius_m, reach_m, water_m)
+        return _place(
+            spots.table, along_m, shift, self.centre_m, self.slope, self.bias_m, self.radius_m, reach_m, water_m
+        )
 
     def relief(self, first: int) -> Relief:
         weight, total, squares, count = self.sums.T
@@ -67,54 +74,57 @@ class _Canvas:
 def register(sweeps: Sequence[Spots], water_m: Floats, radius_m: float, columns: range) -> Relief:
     """The wall over these columns, from sweeps in order of chainage and the water level at each."""
     count = len(columns)
-    canvas = _Canvas(columns[0] * CELL_M, radius_m, np.zeros((count, 2)), np.zeros((count, ROWS, 4)), np.zeros(BEAMS))
+    centre_m, slope = np.zeros((2, count, 2))
+    canvas = _Canvas(columns[0] * CELL_M, radius_m, centre_m, slope, np.zeros((count, ROWS, 4)), np.zeros(BEAMS))
     dry_m = np.nan_to_num(water_m, nan=-2 * radius_m)
     # An axial mount sees too short a ring to tell its tilt better than the IMU does.
     sees_far = np.median([np.ptp(sweep.table[:, X]) for sweep in sweeps]) > 2 * radius_m
-    prior = np.array([SWAY_M, SWAY_M, TURN_RAD, TURN_RAD] if sees_far else [SWAY_M, SWAY_M, 1e-7, 1e-7]) ** -2
-    shifts = _follow(canvas, sweeps, dry_m, prior)
-    line = trace(canvas.relief(columns[0]))
+    rigid = np.repeat([SWAY_M, TURN_RAD if sees_far else FIXED, FIXED], 2) ** -2
+    prior = np.repeat([SWAY_M, TURN_RAD, CURVE_PER_M], 2) ** -2 if sees_far else rigid
+    shifts = _follow(canvas, sweeps, dry_m, rigid)
+    line = trace(mask(canvas.relief(columns[0]))[0])
     places = np.array([sweep.chainage_m for sweep in sweeps]) / CELL_M - columns[0] - 0.5
     shifts = shifts - _at_sweeps(line.drift_mm / 1000, places, radius_m)
-    canvas.centre_m = line.pipe_mm / 1000
+    canvas.centre_m, canvas.slope = line.pipe_mm / 1000, line.slope
     reach_m = REACH_RADII * radius_m
     for remaining in reversed(range(ROUNDS)):
         canvas.sums = np.zeros_like(canvas.sums)
         for sweep, shift, level in zip(sweeps, shifts, dry_m, strict=True):
             canvas.paint(sweep, shift, reach_m, level)
         if remaining:
-            canvas.straighten(trace(canvas.relief(columns[0])))
+            canvas.straighten(trace(mask(canvas.relief(columns[0]))[0]))
             beams = np.zeros((BEAMS, 2))
-            shifts = [
-                canvas.align(s, p, reach_m, w, prior, beams) for s, p, w in zip(sweeps, shifts, dry_m, strict=True)
-            ]
+            for sweep, shift, level in zip(sweeps, shifts, dry_m, strict=True):
+                shift[:] = canvas.align(sweep, shift, reach_m, level, prior, beams)
             canvas.bias_m = canvas.bias_m + beams[:, 1] / (beams[:, 0] + 0.01**-2)
     return canvas.relief(columns[0])
 
 
 def _at_sweeps(line_m: Floats, columns: Floats, radius_m: float) -> Floats:
     """The shifts that follow a line."""
-    parts = np.hstack(
-        [line_m, gaussian_filter1d(np.gradient(line_m, CELL_M, axis=0), 2 * radius_m / CELL_M, axis=0, mode="nearest")]
-    )
+    slope = np.gradient(line_m, CELL_M, axis=0)
+    slope, curve = (gaussian_filter1d(slope, 2 * radius_m / CELL_M, 0, order, mode="nearest") for order in (0, 1))
+    parts = np.hstack([line_m, slope, curve / CELL_M / 2])
     return np.stack([np.interp(columns, np.arange(len(parts)), part) for part in parts.T], axis=1)
 
 
-def _follow(canvas: _Canvas, sweeps: Sequence[Spots], dry_m: Floats, prior: Floats) -> list[Floats]:
+def _follow(canvas: _Canvas, sweeps: Sequence[Spots], dry_m: Floats, prior: Floats) -> Floats:
     """A first wall, each sweep fitted to those before it. New rings are measured from where the crawler points."""
     reach_m = FIRST_REACH_RADII * canvas.radius_m
     along_m = canvas.start_m + (np.arange(len(canvas.centre_m)) + 0.5) * CELL_M
-    shift, shifts, fresh, last_m = np.zeros(4), [], 0, sweeps[0].chainage_m
+    shift: Floats = np.zeros(TERMS)
+    shifts, fresh, last_m = [], 0, sweeps[0].chainage_m
     beams = np.zeros((BEAMS, 2))
     for sweep, level in zip(sweeps, dry_m, strict=True):
-        shift = shift + np.array([*shift[2:] * (sweep.chainage_m - last_m), 0, 0])
-        canvas.centre_m[fresh:] = shift[:2] + (along_m[fresh:, None] - sweep.chainage_m) * shift[2:]
+        shift = shift + np.array([*shift[2:4] * (sweep.chainage_m - last_m), 0, 0, 0, 0])
+        canvas.centre_m[fresh:] = shift[:2] + (along_m[fresh:, None] - sweep.chainage_m) * shift[2:4]
+        canvas.slope[:] = shift[2:4]
         shift = canvas.align(sweep, shift, reach_m, level, prior, beams)
         canvas.paint(sweep, shift, reach_m, level)
         fresh = max(fresh, int(np.searchsorted(along_m, sweep.chainage_m + min(reach_m, sweep.table[:, X].max()))))
         shifts.append(shift)
         last_m = sweep.chainage_m
-    return shifts
+    return np.array(shifts)
 
 
 # Columns of placed spots: their cell (with the way to the next as a fraction), and how a shift moves their residual.
@@ -123,7 +133,15 @@ COLUMN, ROW, RESIDUAL, NOISE, BY_Y, BY_Z, AHEAD, BY_BIAS, LASER = range(9)
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _place(
-    table: Floats, along: float, shift: Floats, centre: Floats, bias: Floats, radius: float, reach: float, water: float
+    table: Floats,
+    along: float,
+    shift: Floats,
+    centre: Floats,
+    slope: Floats,
+    bias: Floats,
+    radius: float,
+    reach: float,
+    water: float,
 ) -> Floats:
     placed, made = np.empty((len(table), 9)), 0
     for i in range(len(table)):
@@ -132,8 +150,16 @@ def _place(
         if abs(x) > reach or not 0 <= column < len(centre) - 1:
             continue
         near = int(column + 0.5)
-        y = table[i, Y] + shift[0] + shift[2] * x - centre[near, 0]
-        z = table[i, Z] + shift[1] + shift[3] * x - centre[near, 1]
+        y = table[i, Y] + shift[0] + (shift[2] + shift[4] * x) * x - centre[near, 0]
+        z = table[i, Z] + shift[1] + (shift[3] + shift[5] * x) * x - centre[near, 1]
+        # A shift only shears. Where the sweep lies askew in the pipe, its slices are ellipses and have to be turned.
+        skew_y, skew_z = slope[near, 0] - shift[2] - 2 * shift[4] * x, slope[near, 1] - shift[3] - 2 * shift[5] * x
+        secant = math.sqrt(1 + skew_y * skew_y + skew_z * skew_z)
+        ahead = (y * skew_y + z * skew_z) / secant
+        y, z = y - skew_y * ahead / (1 + secant), z - skew_z * ahead / (1 + secant)
+        column += (ahead + x * (secant - 1)) / CELL_M
+        if not 0 <= column < len(centre) - 1:
+            continue
         across = math.sqrt(y * y + z * z) + 1e-9
         if z < water + (ABOVE_WATER_M if across > radius - OFF_WALL_M else RIPPLE_M):
             continue
@@ -160,10 +186,10 @@ def _paint(placed: Floats, sums: Floats) -> None:
 def _align(placed: Floats, sums: Floats, prior: Floats, beams: Floats) -> Floats:
     """Robust least squares on the misfit, from a wide tolerance to a narrow one."""
     misfit, variance = _misfit(placed, sums)
-    step = np.zeros(4)
+    step: Floats = np.zeros(TERMS)
     for tolerance in (8.0, 3.0, 2.5):
         normal = _normal(placed, misfit, variance, step, tolerance, beams if tolerance < 3 else beams.copy())
-        step = np.linalg.solve(normal[:, :4] + np.diag(prior), -normal[:, 4])
+        step = np.linalg.solve(normal[:, :TERMS] + np.diag(prior), -normal[:, TERMS])
     return step
 
 
@@ -184,14 +210,15 @@ def _misfit(placed: Floats, sums: Floats) -> tuple[Floats, Floats]:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _normal(placed: Floats, misfit: Floats, variance: Floats, step: Floats, tolerance: float, beams: Floats) -> Floats:
-    normal, slopes = np.zeros((4, 5)), np.empty(5)
+    normal, slopes = np.zeros((TERMS, TERMS + 1)), np.empty(TERMS + 1)
     for i in range(len(placed)):
         y, z, x = placed[i, BY_Y], placed[i, BY_Z], placed[i, AHEAD]
-        slopes[0], slopes[1], slopes[2], slopes[3], slopes[4] = y, z, y * x, z * x, misfit[i]
-        left = misfit[i] + y * (step[0] + step[2] * x) + z * (step[1] + step[3] * x)
+        slopes[0], slopes[1], slopes[2], slopes[3] = y, z, y * x, z * x
+        slopes[4], slopes[5], slopes[6] = y * x * x, z * x * x, misfit[i]
+        left = misfit[i] + y * (step[0] + (step[2] + step[4] * x) * x) + z * (step[1] + (step[3] + step[5] * x) * x)
         weight = 1 / (variance[i] + (left / tolerance) ** 2)
-        for j in range(4):
-            for k in range(5):
+        for j in range(TERMS):
+            for k in range(TERMS + 1):
                 normal[j, k] += weight * slopes[j] * slopes[k]
         beams[int(placed[i, LASER]), 0] += weight * placed[i, BY_BIAS] ** 2
         beams[int(placed[i, LASER]), 1] += weight * placed[i, BY_BIAS] * left

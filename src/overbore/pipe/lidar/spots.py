@@ -22,6 +22,7 @@ SPOT_M = 0.014
 INNERMOST, OUTERMOST = 0.3, 1.6  # radii from the nominal axis between which a return is placed on the wall
 LONELY_STEPS = 8
 LEAST_SHARE = 0.3  # of the rays that must clear the minimum range
+CUT_DOUBT = 3.0  # the correction for the minimum range errs alike in all the spots of a place, so it counts for more
 LEAST_NOISE_M = 0.001
 
 # When only a share of the rays clears the minimum range, those are the ones that noise lengthened. By how many standard
@@ -45,6 +46,7 @@ class Spots:
 
     chainage_m: float
     table: Floats  # float32 (n, 6), with X measured from `chainage_m`
+    rotation: Floats  # of the sensor
     water_m: float  # height of a mirroring surface above the nominal axis, or NaN
 
 
@@ -69,12 +71,12 @@ def learn_scanner(sweeps: Sequence[Sweep]) -> Scanner:
 
 def gather(sweep: Sweep, scanner: Scanner, radius_m: float) -> Spots:
     """Reduce a sweep to its spots on the wall, and read the water level from what lies beyond the wall."""
-    beam = (sweep.beam % BEAMS).astype(np.int16)
+    beam = sweep.beam.astype(np.int16) % BEAMS
     order = np.argsort(beam, kind="stable")
     points = np.ascontiguousarray(sweep.points_m.T, np.float32)
     _, y, z = sweep.origin_m
     table = _spots(points, beam, order, y, z, radius_m, scanner.noise_m, scanner.step_rad, scanner.nearest_m)
-    return Spots(float(sweep.origin_m[0]), table, _water_level(points, radius_m))
+    return Spots(float(sweep.origin_m[0]), table, sweep.rotation, _water_level(points, radius_m))
 
 
 def _water_level(points: Floats, radius_m: float) -> float:
@@ -138,7 +140,7 @@ def _spots(
             if share < LEAST_SHARE:
                 continue
             length -= noise * _LENGTHENED[int(share * 100)]
-            variance += (noise * (1 - share)) ** 2 / 2
+            variance += (CUT_DOUBT * noise * (1 - share)) ** 2
         x, y, z = x / taken, y / taken, z / taken
         across = math.sqrt((y0 + y * length) ** 2 + (z0 + z * length) ** 2)
         if INNERMOST * radius < across < OUTERMOST * radius and abs(x * length) < REACH_RADII * radius:

@@ -75,7 +75,7 @@ class Stretches:
             return
         first, stop = (round((self._origin_m + edge * STRETCH_M) / CELL_M) for edge in (index, index + 1))
         # Across a longer silence the sweeps share too little wall to be fitted to one another.
-        overlap_m = float(np.median([np.std(sweep.table[:, X]) for sweep in sweeps]))
+        overlap_m = max(float(np.median([np.std(sweep.table[:, X]) for sweep in sweeps])), 2 * SLOT_M)
         beyond_m = min(overlap_m, self._radius_m)
         chainage_m = np.array([sweep.chainage_m for sweep in sweeps])
         for run in np.split(np.arange(len(sweeps)), np.flatnonzero(np.diff(chainage_m) > 2.2 * overlap_m) + 1):

@@ -7,10 +7,19 @@ import numpy as np
 from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Testimony
 from overbore.matching import Tolerance, distances
-from overbore.pipe.lidar.verdicts import DEFORMATION, OFFSET_MM, PROTRUSION_MM, SPALL_MM, reliability_of, score_of
+from overbore.pipe.lidar.verdicts import (
+    DEFORMATION,
+    OFFSET_MM,
+    PROTRUSION_MM,
+    SPALL_MM,
+    reliability_of,
+    score_of,
+    spall_limit_mm,
+)
 
 NEAR = Tolerance(along_m=0.08, angle_deg=10)
 NEAR_JOINT = Tolerance(along_m=0.25)  # a camera places a ring poorly
+FLOOR_MM = 0.3
 LEAST_SEEN = 0.5  # of a patch; a ring is never seen whole
 LEAST_RING_SEEN = 0.35
 WIDEST_UNSEEN_CRACK_MM = 15.0
@@ -28,7 +37,7 @@ SAME_SHAPE = {
 
 
 def testify(
-    candidate: Finding, found: Sequence[Finding], seen: Bools, uneven_mm: Floats, error_mm: Floats, diameter_mm: float
+    candidate: Finding, found: Sequence[Finding], seen: Bools, local_mm: Floats, error_mm: Floats, diameter_mm: float
 ) -> Testimony:
     """From the LiDAR's own findings and its maps' cells at the candidate's place."""
     kind, ring = candidate.kind, candidate.angle_deg is None or (candidate.span_deg or 0) >= 360
@@ -41,11 +50,15 @@ def testify(
         reason = "The LiDAR did not see this part of the wall: it is under water, too near, or gave no returns."
         return Testimony(sensor="lidar", score=None, observability=observability, reason=reason)
 
-    error = float(np.median(error_mm[seen])) + 0.3
-    inward_mm, outward_mm = (max(float(side), 0) for side in np.quantile(uneven_mm[seen], [0.05, 0.95]) * [-1, 1])
+    error = float(np.median(error_mm[seen])) + FLOOR_MM
+    inward_mm, outward_mm = (max(float(side), 0) for side in np.quantile(local_mm[seen], [0.05, 0.95]) * [-1, 1])
     limit_mm, size_mm, reason = {
         "joint_offset": (OFFSET_MM, 0.0, "The pipe's axis runs on without a step."),
-        "spalling": (SPALL_MM, outward_mm, f"The wall is nowhere more than {outward_mm + error:.0f} mm deep."),
+        "spalling": (
+            spall_limit_mm(error - FLOOR_MM),
+            outward_mm,
+            f"The wall is nowhere more than {outward_mm + error:.0f} mm deep.",
+        ),
         "deformation": (DEFORMATION * diameter_mm, inward_mm, "The pipe keeps its shape."),
         "crack": (SPALL_MM, 0.0, "The LiDAR cannot resolve a crack; the wall's shape says nothing either way."),
         "wall_thinning": (SPALL_MM, 0.0, "The LiDAR sees only the inner surface, not the wall's thickness."),

@@ -1,6 +1,7 @@
 """From a measured size and its error to a score, and to a finding that a person can check."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,8 @@ from overbore.pipe.lidar.relief import OUTWARD
 CONFIRM, NOMINATE = 0.7, 0.1
 DOUBT = 0.2  # of a limit: where sound pipe ends is itself not sharp
 OFFSET_MM = 6.0  # the play of a well-laid joint
-SPALL_MM = 3.5  # above the 3 mm by which a dark or bright wall shifts the range
+SPALL_MM = 3.0  # a dark or bright wall shifts the range by up to as much
+ROUGH = 5.0  # times the wall's roughness, which chance does not reach in a kilometre
 DEFORMATION = 0.025  # of the diameter; sound flexible pipe settles by a percent or two
 PROTRUSION_MM = 12.0
 
@@ -26,6 +28,11 @@ class Region:
     end_m: float
     angle_deg: float | None = None
     span_deg: float = 360.0
+
+
+def spall_limit_mm(roughness_mm: float) -> float:
+    """How deep a hollow in sound wall may be."""
+    return max(SPALL_MM, ROUGH * roughness_mm)
 
 
 def score_of(size_mm: float, error_mm: float, limit_mm: float) -> float:
@@ -42,11 +49,11 @@ def finding(
     kind: str,
     region: Region,
     said: Testimony,
+    measures: Mapping[str, float],
+    *,
     plot: Plot | None = None,
     size_mm: float | None = None,
-    *,
     feature: bool = False,
-    **measures: float,
 ) -> Finding:
     """What the LiDAR would report by itself."""
     firm = (said.score or 0) >= CONFIRM and said.reliability >= 0.5
