@@ -53,7 +53,7 @@ def read_bag(recording: Path) -> None:
 
 @torch.inference_mode()
 def detect_every_frame(recording: Path) -> float:
-    """Seconds to decode each frame and run the network at 640x384. Reading the bag and placing boxes are not counted."""
+    """Seconds to decode each frame and run the network at 640x384, without reading the bag or placing boxes."""
     network, spent = Yolo(7, 640, attention=True).eval(), 0.0
 
     def detect(jpeg):

@@ -35,7 +35,8 @@ def test_a_wrong_rig_is_refused_by_key(tmp_path, text, complaint):
 def test_a_row_of_runs_overrides_only_the_keys_that_it_fills(tmp_path):
     rig = read_rig(saved(tmp_path, "rig.toml", "[pipe]\ndiameter_mm = 800\nmaterial = 'pvc'"))
     text = (
-        "Monday\nRecording;Diameter (mm);Material;pipe.from_manhole;start_offset_m;Reversed\nA.mp4;300;;007;1,5;TRUE\n"
+        "Monday\nRecording;Diameter (mm);Material;pipe.from_manhole;start_offset_m;Reversed;Remarks\n"
+        "A.mp4;300;;007;1,5;TRUE;rain\n"
     )
     merged = rig.under(read_runs(saved(tmp_path, "runs.csv", text))["a.mp4"])
     assert (merged.pipe.diameter_mm, merged.pipe.material, merged.pipe.from_manhole) == (300, "pvc", "007")

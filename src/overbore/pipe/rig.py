@@ -12,6 +12,7 @@ from overbore.errors import InputError
 from overbore.tables import GROUPED, NUMBER, column_key, read_table, read_text
 
 RUN_COLUMNS = ("recording", "source", "name", "file", "video")
+ASIDES = ("remark", "remarks", "note", "notes", "comment", "comments")  # columns that crews keep for themselves
 Sections = dict[str, dict[str, Any]]
 
 
@@ -21,7 +22,10 @@ def _decimal_comma(value: object) -> object:
 
 
 def _iso_date(value: object) -> object:
-    return datetime.date.fromisoformat(value[:10].replace("/", "-")) if isinstance(value, str) else value
+    try:
+        return datetime.date.fromisoformat(value[:10].replace("/", "-")) if isinstance(value, str) else value
+    except ValueError as error:
+        raise ValueError("write it year first, as 2026-06-14, so that day and month cannot be mixed up") from error
 
 
 Number = Annotated[float, BeforeValidator(_decimal_comma)]
@@ -144,7 +148,7 @@ def read_runs(path: Path) -> dict[str, Rig]:
     """Read a day's table: for each recording's name, in lower case, the keys that its row sets."""
     table = read_table(path, RUN_COLUMNS)
     label = next(column for column in RUN_COLUMNS if column in table)
-    columns = {key: _rig_key(key, path) for key in table.keys if key and key != label}
+    columns = {key: _rig_key(key, path) for key in table.keys if key not in ("", label, *ASIDES)}
     rigs: dict[str, Rig] = {}
     for row, (name, line) in enumerate(zip(table.text(label), table.lines, strict=True)):
         sections: Sections = {}
