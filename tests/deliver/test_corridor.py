@@ -66,9 +66,7 @@ def test_a_void_beside_a_displaced_joint_comes_first(folders, tmp_path, features
     assert (mapped.collapse_risks, mapped.unplaced) == (1, [])
     page = (tmp_path / "out" / "corridor.html").read_text(encoding="utf-8")
     assert "<script>" not in page and "&lt;script&gt;" in page
-    assert "inside:</b> 0.0 to 20.0 m, 32.0 to 42.0 m" in page.replace("19.9", "20.0").replace("41.9", "42.0").replace(
-        "32.1", "32.0"
-    )
+    assert "inside:</b> 0.0 to 20.0 m, 32.0 to 42.0 m" in page
 
 
 def test_a_projected_geopackage_without_names_is_taken_as_the_one_pipe(folders, tmp_path, tool):

@@ -71,7 +71,8 @@ def awkward(tmp_path):
 def test_isybau_marks_both_ends_of_a_long_defect(awkward):
     listed = records(next(etree.parse(export(awkward, "isybau")).iter("{*}OptischeInspektion")))
     assert [(one["Station"], one["InspektionsKode"], one.get("Streckenschaden")) for one in listed] == [
-        ("0.00", "BCD", None), ("3.50", "BAB", "A"), ("6.50", "BAB", "B"), ("8.00", "BCA", None), ("12.00", "BCE", None),
+        ("0.00", "BCD", None), ("3.50", "BAB", "A"), ("6.50", "BAB", "B"),
+        ("8.00", "BCA", None), ("12.00", "BCE", None),
     ]  # fmt: skip
     assert listed[1]["Timecode"] == "01020512"
 

@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 
 import jinja2
-import numpy as np
 import shapely
 
-from overbore.corridors.hazards import SUSPECTED
+from overbore.corridors.hazards import ON_PIPE_M, SUSPECTED
 from overbore.corridors.placing import Corridor
 from overbore.report import facts, wording
 from overbore.report.page import asset
 from overbore.report.scales import range_of, ticks
+from overbore.results.pipes import SLIVER_M
 
 WIDTH, MAP_HEIGHT = 1100, 420
 LABELLED = 30  # the worst findings; more labels would hide each other
-STEP_M = 0.25
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("overbore.corridors", "."), autoescape=True)
 Stretches = list[tuple[float, float]]
 
@@ -30,19 +29,18 @@ class Cover:
 
 def covers(corridor: Corridor, within_m: float) -> list[Cover]:
     """For each branch, where no radar line saw the ground within `within_m`, and where no crawler saw the wall."""
-    scanned, driven = (shapely.STRtree([line for _, line in lines]) for lines in (corridor.scanned, corridor.driven))
-    radar = shapely.union_all(shapely.buffer(scanned.geometries, within_m, cap_style="flat"))
-    shapely.prepare(radar)
-    found = []
-    for branch in corridor.route.branches:
-        edges = np.linspace(0, branch.length, int(branch.length / STEP_M) + 2)
-        middles = shapely.line_interpolate_point(branch, (edges[1:] + edges[:-1]) / 2)
-        crawled = np.isin(np.arange(len(middles)), driven.query(middles, "dwithin", 0.01)[0])
-        turns = (np.flatnonzero(np.diff(np.r_[1, seen, 1])) for seen in (shapely.intersects(radar, middles), crawled))
-        found.append(
-            Cover(branch.length, *([(a, b) for a, b in edges[turn].reshape(-1, 2).tolist()] for turn in turns))
-        )
-    return found
+    radar, crawler = (
+        shapely.union_all([line.buffer(reach_m, cap_style="flat") for _, line in lines])
+        for lines, reach_m in ((corridor.scanned, within_m), (corridor.driven, ON_PIPE_M))
+    )
+    return [Cover(line.length, _outside(line, radar), _outside(line, crawler)) for line in corridor.route.branches]
+
+
+def _outside(branch: shapely.LineString, seen: shapely.Geometry) -> Stretches:
+    """Each part is found from its middle, since both ends of a ring main have one position."""
+    parts = shapely.get_parts(branch.difference(seen))
+    middles = ((branch.project(part.interpolate(0.5, normalized=True)), part.length / 2) for part in parts)
+    return sorted((max(at_m - half_m, 0.0), at_m + half_m) for at_m, half_m in middles if 2 * half_m > SLIVER_M)
 
 
 def page(corridor: Corridor, cover: list[Cover], within_m: float) -> str:

@@ -11,6 +11,7 @@ from overbore.report.digest import Row
 
 BREACHES = ("crack", "joint_offset")  # they open the pipe to the soil
 BREACH_CODES = ("BAB", "BAC", "BAJ", "BAO", "BAP", "BBD", "BBF", "PL", "CK", "TJ")  # as a reviewer may enter them
+ON_PIPE_M = 0.01
 COLLAPSE, SUSPECTED, VOID_BESIDE, DEFECT, VOID_AWAY, UNPLACED, TO_CHECK = range(7)
 
 
@@ -77,7 +78,8 @@ def _judged(
         tier, why = VOID_BESIDE, f"Beside {_named(neighbours)}"
     else:
         nearest = shapely.get_point(shapely.shortest_line(route, hazard.point), 0)
-        state = "no defect was found in what was seen" if driven.distance(nearest) < 0.01 else "it was not inspected"
+        inspected = driven.distance(nearest) < ON_PIPE_M
+        state = "no defect was found in what was seen" if inspected else "it was not inspected"
         tier, why = VOID_BESIDE, f"Beside the pipe, where {state}"
     return replace(hazard, tier=tier if hazard.firm else TO_CHECK, why=why)
 

@@ -58,7 +58,9 @@ class Route:
 
     def to_globe(self, shape: shapely.Geometry) -> shapely.Geometry:
         """From metres east and north to longitude and latitude."""
-        return shapely.transform(shape, lambda points: np.column_stack(self.plane(*points.T, inverse=True)).round(8))
+        return shapely.transform(
+            shape, lambda xy: np.column_stack(self.plane(xy[:, 0], xy[:, 1], inverse=True)).round(8)
+        )
 
     def point(self, station: Station) -> shapely.Point:
         """The place on the route, or its end if the chainage lies beyond."""

@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -26,7 +27,7 @@ STRETCH_M = 1.0  # anything longer is recorded at its start and at its end
 ARRIVED_M = 1.0  # a run that ends this near the far manhole has reached it
 MAX_STATION_M, MAX_NAME, MAX_CODE = 999.99, 30, 10  # the schema's
 REMARK = Code(en13508.REMARK)
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 @dataclass(frozen=True)

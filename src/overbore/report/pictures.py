@@ -146,6 +146,6 @@ def _covered(tile: WallTile) -> Image:
     seen = np.zeros((height, width), np.uint8)
     for bit, mask in enumerate(masks):
         if mask is not None and mask.size:
-            seen |= cv2.resize(mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST) << bit
+            seen += cv2.resize(mask.astype(np.uint8) << bit, (width, height), interpolation=cv2.INTER_NEAREST)
     both, camera, lidar, ultrasound = (bgr(colour) for colour in COVERAGE_COLOURS.values())
     return np.array([bgr(UNSEEN), camera, lidar, both, *[ultrasound] * 4], np.uint8).take(seen, axis=0)

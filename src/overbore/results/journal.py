@@ -1,6 +1,7 @@
 """`decisions.sqlite`: every decision that a person made, with who and when. Undoing marks a row and keeps it."""
 
 import datetime
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -52,7 +53,7 @@ def read(folder: Path) -> list[Decision]:
         query = f"SELECT {', '.join(COLUMNS)}, rowid FROM decisions WHERE undone_at IS NULL"
         query += " ORDER BY carried_from IS NULL, rowid"
         rows = [dict(zip((*COLUMNS, "order"), row, strict=True)) for row in database.execute(query)] if version else []
-        return [Decision(**row | {"finding": Finding.model_validate_json(row["finding"])}) for row in rows]
+        return [Decision.model_validate(row | {"finding": json.loads(row["finding"])}) for row in rows]
 
 
 def append(folder: Path, decisions: Sequence[Decision], *, in_place_of: str | None = None) -> None:

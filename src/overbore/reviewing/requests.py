@@ -72,12 +72,12 @@ class Addition(Record):
         if (source := result.sources.get(self.source)) is None:
             raise InputError(self.source, "there is no such source", "Reload the page.")
         status: Status = "feature" if self.kind in FEATURES else "alarm" if source.radar else "confirmed"
-        ends = sorted(end for end in (self.start_m, self.end_m) if end is not None) or [None]
+        ends = [end for end in (self.start_m, self.end_m) if end is not None]
         finding = Finding(
             **self.model_dump(include={"source", "kind", "video_s", "angle_deg", "depth_m", "size_mm"}),
             status=status,
-            start_m=ends[0],
-            end_m=ends[-1],
+            start_m=min(ends, default=None),
+            end_m=max(ends, default=None),
         )
         if source.stills is not None:
             if not self.photo or self.photo not in {still.photo for still in source.stills}:

@@ -53,7 +53,8 @@ def listing(titles: Sequence[str], shares: Sequence[float], rows: Sequence[Seque
     body = [[text(cell, 7.5) if isinstance(cell, str) else cell for cell in row] for row in rows]
     style = [*TIGHT, ("BACKGROUND", (0, 0), (-1, 0), NAVY), ("LINEBELOW", (0, 1), (-1, -1), 0.4, RULE)]
     widths = [WIDTH * share / sum(shares) for share in shares]
-    return Table([[text(words, 7, "#ffffff", bold=True) for words in titles], *body], widths, style=style, repeatRows=1)
+    head = [text(words, 7, "#ffffff", bold=True) for words in titles]
+    return Table([head, *body], widths, style=style, repeatRows=1, splitInRow=1)
 
 
 def findings(rows: Sequence[Row], *, with_sheet: bool = False) -> Flowable:

@@ -123,7 +123,7 @@ class Chart(Flowable):
         for x, words in ticks(*xs, max(width / 50, 4)) if self.x_ticks is None else self.x_ticks:
             pen.line([x, x], [ys[0], ys[0] - below / 3], SOFT, 0.4)
             pen.label(x, ys[0] - below, words, SOFT)
-        for y, words in ticks(*sorted(ys), max(height / 22, 3)) if self.y_ticks is None else self.y_ticks:
+        for y, words in ticks(min(ys), max(ys), max(height / 22, 3)) if self.y_ticks is None else self.y_ticks:
             pen.line(xs, [y, y], RULE, 0.4)
             pen.label(xs[0], y, words, SOFT, align=1, dx=-3)
         for y, words in self.right_ticks:

@@ -73,7 +73,7 @@ def _radargram(survey: Digest, sheet: Sheet, row: Row, outline: Outline) -> Iter
         xs = max(xs[0], finding.start_m - AROUND_M), min(xs[1], finding.end_m + AROUND_M)
     depths_m = np.array(outline.depths_m)
     track = survey.result.evidence(sheet.name).read_arrays("track", LineTrack)
-    near = np.flatnonzero((track.position_m >= xs[0]) & (track.position_m <= xs[1])) if track else []
+    near = np.flatnonzero((track.position_m >= xs[0]) & (track.position_m <= xs[1])) if track else np.empty(0, int)
 
     def down(depth_m: object) -> np.ndarray:
         return np.interp(np.asarray(depth_m, float), depths_m, np.linspace(0, 1, len(depths_m)))
