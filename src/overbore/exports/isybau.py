@@ -243,7 +243,7 @@ def _node(tag: str, **children: object) -> Element:
     """An element with a child for each keyword that is not None: an element, a list of elements, or its text."""
     element = etree.Element(f"{{{NAMESPACE}}}{tag}", nsmap={None: NAMESPACE})
     for name, value in children.items():
-        if isinstance(value, Element):
+        if etree.iselement(value):
             element.append(value)
         elif isinstance(value, list):
             etree.SubElement(element, f"{{{NAMESPACE}}}{name}").extend(value)
