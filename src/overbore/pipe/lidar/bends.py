@@ -6,11 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
-from scipy.signal import find_peaks
 
 from overbore.arrays import Floats
 from overbore.findings import Finding, Testimony
-from overbore.pipe.lidar.relief import CELL_M
+from overbore.pipe.lidar.relief import CELL_M, peaks
 from overbore.pipe.lidar.spots import Spots, X, Y
 from overbore.pipe.lidar.stretches import FEWEST_SWEEPS, Stretch
 from overbore.pipe.lidar.verdicts import Region, finding
@@ -45,7 +44,7 @@ def find_corners(stretch: Stretch) -> list[Corner]:
     turned_deg = np.degrees(np.abs(steady_rad[2 * turn :] - steady_rad[: -2 * turn]))
     rate = np.abs(gaussian_filter1d(heading_rad, turn / 2, order=1, mode="nearest"))
     corners = []
-    for at in find_peaks(rate * (turned_deg > SHARP_DEG), distance=2 * turn)[0]:
+    for at in peaks(rate * (turned_deg > SHARP_DEG), 0, 2 * turn):
         sides = slice(max(at - turn - side, 0), max(at - turn, 0)), slice(at + turn, at + turn + side)
         # Poses slowly forget a turn, so each side's heading is a slope.
         before, after = (

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
 from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Testimony
 from overbore.matching import degrees_apart
 from overbore.pipe.lidar.patches import Patch, find_patches
-from overbore.pipe.lidar.relief import OUTWARD, ROWS, lengths
+from overbore.pipe.lidar.relief import CELL_M, OUTWARD, ROWS, lengths
 from overbore.pipe.lidar.rings import OVAL
 from overbore.pipe.lidar.surface import Surface
 from overbore.pipe.lidar.verdicts import (
@@ -32,7 +33,10 @@ def find_inward(surface: Surface) -> Iterator[Finding]:
     """One finding for each thing in the bore, and one for each deformed length of pipe."""
     diameter_mm = 2 * surface.radius_mm
     depth_mm = -np.nan_to_num(surface.uneven_mm)
-    deformed = _oval_mm(surface) > DEFORMATION * diameter_mm
+    # A pipe cannot go oval and recover within less than its radius.
+    deformed = binary_opening(
+        _oval_mm(surface) > DEFORMATION * diameter_mm, np.ones(round(surface.relief.radius_m / CELL_M))
+    )
     dents = np.zeros_like(surface.seen)
     edge_mm = min(max(EDGE * diameter_mm, 4), PROTRUSION_MM / 2)
     for patch in find_patches((-surface.coarse_mm > edge_mm + 2 * surface.error_mm) & surface.seen, surface):

@@ -13,7 +13,8 @@ from overbore.pipe.lidar.verdicts import OFFSET_MM, Region, finding, profile, re
 from overbore.pipe.pose import clock_angle_deg
 
 BEND_DEG = 5.0  # more than a straight joint is made to take
-CORNER_M = 0.025  # of doubt in where a kink lies: two lines that are cut beside their corner show a step
+SLIGHT_MM_M = 50.0
+CORNER_M = 0.06  # of doubt in where a kink lies: two lines that are cut beside their corner show a step
 PLOTTED = 40  # columns on each side
 
 
@@ -22,7 +23,7 @@ def find_joints(surface: Surface, line: Centreline) -> Iterator[Finding]:
     for joint in line.breaks:
         at_m = surface.relief.chainage_m(joint.column - 0.5)
         offset_mm, kink_mm_m = float(np.hypot(*joint.step_mm)), float(np.hypot(*joint.kink_mm_m))
-        error_mm = math.hypot(joint.step_error_mm, kink_mm_m * CORNER_M)
+        error_mm = math.hypot(joint.step_error_mm, max(kink_mm_m - SLIGHT_MM_M, 0) * CORNER_M)
         angle_deg = 2 * math.degrees(math.atan(kink_mm_m / 2000))
         turns = angle_deg - math.degrees(joint.kink_error_mm_m / 1000) > BEND_DEG
         said = Testimony(

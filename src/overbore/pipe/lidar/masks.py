@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import binary_opening, maximum_filter1d, median_filter
+from scipy.ndimage import binary_opening, maximum_filter1d, median_filter, uniform_filter
 
 from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Testimony
@@ -15,6 +15,7 @@ SHALLOWEST_MM = 15.0
 ABOVE_FLOOR_MM = 10.0
 FLATTER = 0.35  # of the rise that a round invert shows from its middle to its sides
 BEYOND_MM = 60.0  # no longer the wall, however eroded
+SPECK_MM = 20.0  # a cell or two that stand out this far from all around them hold spray or stray returns
 SHORTEST_CHAMBER, CHAMBER_EDGE = 30, 12  # columns
 FROM_INVERT_RAD = np.abs(ANGLES_RAD - np.pi)[:, None]
 
@@ -32,7 +33,9 @@ def mask(relief: Relief) -> tuple[Relief, Masks]:
     height_mm = (relief.radius_m * 1000 + relief.residual_mm) * OUTWARD[:, 1:]
     masks = Masks(_floor_mm(relief, height_mm), _chambers(relief))
     covered_mm = maximum_filter1d(np.nan_to_num(masks.floor_mm, nan=-1e9), 2 * CHAMBER_EDGE + 1) + ABOVE_FLOOR_MM
-    return replace(relief, weight=relief.weight * ~((height_mm < covered_mm) | masks.chamber)), masks
+    off = (np.abs(relief.residual_mm - relief.usual_mm) > SPECK_MM) & (relief.weight > 0)
+    speck = off & (uniform_filter(off.astype(np.float32), 3, mode=("wrap", "nearest")) < 2.5 / 9)
+    return replace(relief, weight=relief.weight * ~((height_mm < covered_mm) | masks.chamber | speck)), masks
 
 
 def find_masked(relief: Relief, masks: Masks, centre_mm: Floats) -> Iterator[Finding]:

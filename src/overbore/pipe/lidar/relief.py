@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, maximum_filter1d
 
 from overbore.arrays import Bools, Floats
 
@@ -66,3 +66,9 @@ def lengths(marked: Bools, bridges: Bools | bool = False) -> Iterator[slice]:
     for start, stop in edges.reshape(-1, 2):
         if len(inside := np.flatnonzero(marked[start:stop])):
             yield slice(int(start + inside[0]), int(start + inside[-1]) + 1)
+
+
+def peaks(values: Floats, least: float, apart: int) -> list[int]:
+    """The columns above `least` that nothing within `apart` columns exceeds."""
+    highest = (values == maximum_filter1d(values, 2 * apart + 1)) & (values > least)
+    return np.flatnonzero(highest & (np.diff(values, prepend=np.inf) > 0)).tolist()

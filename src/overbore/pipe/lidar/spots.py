@@ -22,7 +22,7 @@ SPOT_M = 0.014
 INNERMOST, OUTERMOST = 0.3, 1.6  # radii from the nominal axis between which a return is placed on the wall
 LONELY_STEPS = 8
 LEAST_SHARE = 0.3  # of the rays that must clear the minimum range
-CUT_DOUBT = 3.0  # the correction for the minimum range errs alike in all the spots of a place, so it counts for more
+CUT_DOUBT = 2.0  # the correction for the minimum range errs alike in all the spots of a place, so it counts for more
 LEAST_NOISE_M = 0.001
 
 # When only a share of the rays clears the minimum range, those are the ones that noise lengthened. By how many standard

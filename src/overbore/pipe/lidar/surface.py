@@ -16,7 +16,7 @@ WORST_ERROR_MM = 1.2  # at the coarse scale, for wall to count as inspected
 RING_M = 0.03  # of wall that goes into each ring's size and ovality
 JOINT_M = 0.03  # on each side of a joint, plus its step and mitre: the groove and the step's face are not wall
 UNIT = 151  # columns: a shape that holds for half as long is that of a pipe as made, not a defect
-MOST_BIAS_MM = 4.0
+MOST_BIAS_MM = 10.0
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,14 @@ def _whole_mm(rings: Rings, shape_mm: Floats, coarse_mm: Floats, seen: Bools) ->
     """Each pipe has its own size and ovality, and a squeezed one widens at its sides, where no wall is missing."""
     made_mm = np.stack([median_filter(term, UNIT, mode="reflect") for term in rings.terms_mm.T], axis=1)
     change_mm = rings.terms_mm - made_mm
-    lasting_mm = HARMONICS @ made_mm.T - shape_mm
+    # A long spall lasts too, but leaves its rings far from oval.
+    lasting_mm = (HARMONICS @ made_mm.T - shape_mm) * np.clip(2 - 2 * median_filter(rings.misfit_mm, UNIT), 0, 1)
     inward_mm = -np.where(seen, coarse_mm - lasting_mm, 0).min(axis=0)
     # A wide spall also looks oval to a fit, but nothing near it comes inward.
     squeezed = np.clip(maximum_filter1d(inward_mm, 41) / 3 - 1, 0, 1)
     oval = (np.hypot(*change_mm[:, OVAL].T) < 2 * inward_mm + 2) & (rings.misfit_mm < 0.5 + 0.03 * inward_mm)
-    whole_mm = lasting_mm + HARMONICS @ change_mm.T * gaussian_filter1d(squeezed * oval, 1)
-    all_round_mm = np.nan_to_num(quantile_of(coarse_mm - whole_mm, seen, 0.25, axis=0)).clip(0)
-    return whole_mm + all_round_mm
+    squeeze_mm = HARMONICS @ change_mm.T * gaussian_filter1d(squeezed * oval, 1)
+    # Only wall that did come inward is excused for it, or the rest of a dented ring would pass for a hollow.
+    whole_mm = lasting_mm + np.maximum(squeeze_mm, (coarse_mm - lasting_mm).clip(None, 0))
+    left_mm = coarse_mm - whole_mm
+    return whole_mm + np.nan_to_num(quantile_of(left_mm, seen & (left_mm > -2), 0.25, axis=0)).clip(0)
