@@ -39,6 +39,8 @@ def read_numbers(path: Path) -> Numbers:
         raise InputError(path, "it has no row of plain numbers", "Give A-scans as numbers, with no units.")
     enough = min(len(columns) // 2, 8)
     first, last = (next(n for n in order if len(numeric(n) & columns) > enough) for order in (numbers, numbers[::-1]))
+    if not cells(first)[0] and cells(first)[1:4] == ["0", "1", "2"]:  # the numbers of the columns, as pandas has them
+        first += 1
     above = [line for line in numbers if line < first][-2:]
     heading = {lines[line] for line in above}  # it recurs where files were joined
     block = [line for line in numbers if first <= line <= last and lines[line] not in heading]

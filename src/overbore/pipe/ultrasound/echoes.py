@@ -1,6 +1,7 @@
 """From A-scans to a list of echoes: when each one rises, how strong it is, and how far it stands out."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import fft
@@ -134,11 +135,13 @@ def _rises(envelope: Envelopes, floor: Floats) -> tuple[Floats, Floats]:
     values, pulse = envelope.values, envelope.pulse_s / envelope.step_s
     steps, half = values.shape[1], round(0.75 * pulse)
     ahead = maximum_filter1d(values, 2 * half + 1, axis=1, origin=-half)
-    behind = maximum_filter1d(values, 2 * half + 1, axis=1, origin=half)
+    recent = partial(
+        maximum_filter1d, size=2 * half + 1, axis=1, origin=half, mode="constant"
+    )  # silent before the start
     above = values >= EDGE * ahead
     rising = above & (ahead > floor)
-    rising[:, 1:] &= ~above[:, :-1] & (behind[:, :-1] < 0.75 * ahead[:, 1:])
-    rising[:, 1:] &= maximum_filter1d(ahead * rising, 2 * half + 1, axis=1, origin=half)[:, :-1] < EDGE * ahead[:, 1:]
+    rising[:, 1:] &= ~above[:, :-1] & (recent(values)[:, :-1] < 0.75 * ahead[:, 1:])
+    rising[:, 1:] &= recent(ahead * rising)[:, :-1] < EDGE * ahead[:, 1:]
     most = int(np.clip(rising.sum(axis=1).max(), 1, MOST_ECHOES))
     step = np.argpartition(-ahead * rising, most - 1, axis=1)[:, :most]
     step = np.sort(np.where(np.take_along_axis(rising, step, axis=1), step, steps), axis=1)

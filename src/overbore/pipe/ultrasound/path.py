@@ -10,12 +10,12 @@ from overbore.findings import Plot
 from overbore.pipe.branch import Setting
 from overbore.pipe.measurements import AScans, Readings
 from overbore.pipe.ultrasound.echoes import envelopes
-from overbore.pipe.ultrasound.thickness import VELOCITIES_M_S, Gauged, joined, measure, thickness_mm
+from overbore.pipe.ultrasound.thickness import VELOCITIES_M_S, Gauged, joined, measure, thickness_mm, unmasked
 
 CELL_M = 0.004  # less than a beam's width, so the scans within one cell show the same wall and can be averaged
 STACKS_AT_ONCE = 256
 PLOT_POINTS = 256
-LEAST_ANSWERED = 0.05  # with fewer back walls than this share, those that were seen are grain scatter
+LEAST_ANSWERED = 0.05  # with fewer steady back walls than this share, those that were seen are grain scatter
 FAINTEST_SURFACE = 0.06  # of its usual echo; what is fainter may be scatter, and no place to time the wall from
 GAUGE_ERROR_MM, GAUGE_QUALITY = 0.2, 0.7  # for readings that come with no echo to judge them by
 
@@ -92,7 +92,7 @@ class Recorder:
         envelope = envelopes(np.concatenate([stacks.samples for stacks in batch], dtype=np.float32), batch[0].rate_hz)
         gauged = measure(envelope, delay_s, self._setting.rig.ultrasound.probe)
         places = np.concatenate([_places(stacks) for stacks in batch])
-        self._gauged.append(replace(gauged, front_s=gauged.front_s + delay_s))
+        self._gauged.append(replace(gauged, front_s=gauged.front_s + delay_s, repeat_s=gauged.repeat_s + delay_s))
         self._places.append(places)
         starts = np.arange(PLOT_POINTS) * envelope.values.shape[1] // PLOT_POINTS
         axis_us = np.tile([delay_s * 1e6, envelope.duration_s * 1e6], (len(places), 1))
@@ -106,7 +106,7 @@ class Recorder:
             view[0, offset[better]] = cells[better]
 
     def _from_echoes(self) -> ProbePath:
-        gauged, (chainage_m, angle_deg) = joined(self._gauged), np.concatenate(self._places).T
+        gauged, (chainage_m, angle_deg) = unmasked(joined(self._gauged)), np.concatenate(self._places).T
         velocity_m_s = _velocity_m_s(gauged, self._setting)
         faint = gauged.front_peak < FAINTEST_SURFACE * np.quantile(np.nan_to_num(gauged.front_peak), 0.75)
         thickness = np.where(faint, np.nan, thickness_mm(gauged.round_trip_s, velocity_m_s))
@@ -147,10 +147,16 @@ def _from_readings(batches: list[Readings]) -> ProbePath:
     return ProbePath(chainage_m, angle_deg, thickness, error, GAUGE_QUALITY * read, unknown, unknown)
 
 
+def _steady_share(round_trip_s: Floats) -> float:
+    """The share of cells whose reading recurs two beams' widths on, as a back wall's does and a grain's does not."""
+    apart = max(1, min(6, len(round_trip_s) // 2))
+    return float((abs(round_trip_s[apart:] / round_trip_s[:-apart] - 1) < 0.03).sum() / len(round_trip_s))
+
+
 def _velocity_m_s(gauged: Gauged, setting: Setting) -> float:
     """The velocity of sound in the wall, or NaN, with a note, if the echoes cannot give a thickness."""
     pipe, notes = setting.rig.pipe, setting.notes
-    if (gauged.back_walls > 0).mean() < LEAST_ANSWERED:
+    if _steady_share(gauged.round_trip_s) < LEAST_ANSWERED:
         notes.append("Ultrasound found no back wall, as is usual in concrete, so the wall's thickness is not known.")
         return np.nan
     usual_s = float(np.nanmedian(gauged.round_trip_s))

@@ -5,24 +5,22 @@ at 2T and 3T, and back walls at T + P, T + 2P and so on. With a contact probe th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, fields, replace
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
 from overbore.arrays import Bools, Floats, Ints
 from overbore.pipe.ultrasound.echoes import Echoes, Envelopes, find_echoes
+from overbore.pipe.ultrasound.trains import FAINT, LEAST_CONTRAST, Train, back_walls, either, pick
 
 Probe = Literal["auto", "delay-line", "contact"]
-R = TypeVar("R", "Gauged", "Train")
 
 # Typical longitudinal velocities in m/s, for a rig that names only the material.
 VELOCITIES_M_S = {"hdpe": 2300.0, "pe": 2300.0, "pvc": 2395.0, "upvc": 2395.0, "acrylic": 2730.0, "steel": 5900.0}
-LONGEST_TRAIN, MOST_REPEATS = 5, 4
-LEAST_CONTRAST = np.array([np.inf, 6.0, 5.0, 4.0, 3.0, 2.0])  # by the back walls in a train: scatter makes no trains
-LOUD, FAINT = 0.4, 0.1  # shares of the strongest of the echoes that compete
+MOST_REPEATS = 4
+MOST_LOUD = 0.3  # of a record; at a gain that fills more, interference is as loud as the surface
 
 
 @dataclass(frozen=True)
@@ -38,15 +36,8 @@ class Gauged:
     front_peak: Floats
     back_s: Floats  # the first back wall
     back_peak: Floats
-
-
-@dataclass(frozen=True)
-class Train:
-    """Evenly spaced back walls."""
-
-    first: Ints  # index among the echoes
-    count: Ints  # 0 where there is no back wall
-    period_s: Floats
+    repeat_s: Floats  # the first distinct echo that was taken for a repeat of an unclipped front echo
+    repeat_peak: Floats
 
 
 def thickness_mm(round_trip_s: Floats, velocity_m_s: float) -> Floats:
@@ -64,12 +55,14 @@ def measure(envelope: Envelopes, delay_s: float | None, probe: Probe = "auto") -
     # Plastic in water can echo less from its surface than from its back, but so can interference before the surface.
     by_loud, by_first = (_behind(envelope, echoes, fired_s, fronts) for fronts in (loud, loud | faint))
     agreed = (by_loud.front_s == by_first.front_s) | (by_loud.back_walls >= 2)
-    delayed = _either(agreed, by_loud, withheld(by_first, by_loud.back_walls > 0))
+    delayed = either(agreed, by_loud, withheld(by_first, by_loud.back_walls > 0))
     if np.isnan(fired_s).any():
         delayed = withheld(delayed, np.isnan(fired_s) & _late_trigger(envelope, echoes, delayed))
-    if probe == "delay-line":
+    overdriven = (envelope.values > 0.5 * envelope.values.max(axis=1, keepdims=True)).mean(axis=1) > MOST_LOUD
+    delayed = withheld(delayed, overdriven & (delayed.back_walls < 3))
+    if probe == "delay-line" or (probe == "auto" and not shown.any()):
         return delayed
-    touching = _reading(envelope, echoes, _back_walls(envelope, echoes, fired_s, later), fired_s * np.nan, contact=True)
+    touching = _in_contact(envelope, echoes, fired_s, later)
     if probe == "contact":
         return touching
     # Back walls with nothing between them. A delay line in air looks the same, so `joined` has the last word.
@@ -77,7 +70,7 @@ def measure(envelope: Envelopes, delay_s: float | None, probe: Probe = "auto") -
     between &= (echoes.contrast >= 3) | (echoes.strength >= FAINT * strongest)
     strays = between & ~_repeats(envelope, echoes, fired_s, touching.back_s)
     plain = shown & (touching.back_walls >= 2) & (touching.back_s == delayed.front_s) & ~strays.any(axis=1)
-    return _either(plain & (delayed.back_walls == 0), touching, delayed)
+    return either(plain & (delayed.back_walls == 0), touching, delayed)
 
 
 def joined(parts: Sequence[Gauged]) -> Gauged:
@@ -87,13 +80,31 @@ def joined(parts: Sequence[Gauged]) -> Gauged:
     return withheld(gauged, gauged.contact & delay_line)
 
 
+def unmasked(gauged: Gauged) -> Gauged:
+    """With the back walls that fell on the delay line's repeat, for one run along one pipe at one gain.
+
+    The rest of the run shows how loud a repeat is. A delay line that loses its coupling reflects more at its tip, so a
+    repeat may grow as the square of the front echo.
+    """
+    read = (gauged.back_walls > 0) & ~gauged.contact
+    if read.sum() < 20:
+        return gauged
+    share, level = np.nan_to_num(gauged.repeat_peak / gauged.front_peak), gauged.front_peak
+    usual_share = np.quantile(share[read], 0.75) * np.maximum(level / np.median(level[read]), 1)
+    hidden = (share > 2.5 * usual_share) & (gauged.repeat_peak > 0.5 * np.median(gauged.back_peak[read]))
+    once = np.ones(len(read), int)
+    found = replace(gauged, round_trip_s=gauged.repeat_s - gauged.front_s, back_s=gauged.repeat_s, back_walls=once)
+    error_s = once * 2 * np.median(gauged.error_s[read])  # the repeat under it moves its edge
+    return either(hidden, replace(found, back_peak=gauged.repeat_peak, error_s=error_s, quality=0.6 * once), gauged)
+
+
 def _transmit_pulse(envelope: Envelopes, echoes: Echoes, delay_s: float | None) -> tuple[Floats, Bools, Bools]:
     """When the probe fired, if that can be known, whether the record shows it, and which echoes follow its ringing."""
     soon_s = (
         max(2 * envelope.pulse_s, 0.03 * envelope.duration_s) if delay_s is None else 3 * envelope.pulse_s - delay_s
     )
     early = (echoes.time_s <= soon_s) & (echoes.strength >= FAINT * echoes.strength.max(axis=1, keepdims=True))
-    seen_s = np.where(early.any(axis=1), _of(echoes.time_s, early.argmax(axis=1)), np.nan)
+    seen_s = np.where(early.any(axis=1), pick(echoes.time_s, early.argmax(axis=1)), np.nan)
     fired_s = np.where(np.isnan(seen_s), np.nan if delay_s is None else -delay_s, seen_s)
     loudest = envelope.values.max(axis=1, keepdims=True)
     quiet = maximum_filter1d(envelope.values, round(envelope.pulse_s / envelope.step_s), axis=1) < 0.25 * loudest
@@ -106,15 +117,39 @@ def _late_trigger(envelope: Envelopes, echoes: Echoes, gauged: Gauged) -> Bools:
     """Where the front echo may really be the transmit pulse, since its "back wall" has back walls of its own."""
     inner = _behind(envelope, echoes, gauged.front_s, echoes.time_s == gauged.back_s[:, None])
     repeated = _repeats(envelope, echoes, gauged.front_s, gauged.back_s).any(axis=1)
-    return (inner.round_trip_s < gauged.round_trip_s) & (repeated | (inner.back_walls >= 2))
+    # Or the front echo may be a delay line's and its "back walls" the repeats, each followed by the same true one.
+    between = (echoes.time_s > gauged.front_s[:, None]) & (echoes.time_s < gauged.back_s[:, None])
+    again_s = np.where(between & (echoes.contrast >= 10), echoes.time_s + gauged.round_trip_s[:, None], np.nan)
+    recurs = (abs(again_s[:, :, None] - echoes.time_s[:, None, :]) < envelope.pulse_s).any(axis=(1, 2))
+    nested = inner.round_trip_s < gauged.round_trip_s
+    return (repeated & (nested | recurs)) | (nested & (inner.back_walls >= 2))
 
 
 def _behind(envelope: Envelopes, echoes: Echoes, fired_s: Floats, fronts: Bools) -> Gauged:
     """The reading if the first of `fronts` is the inner surface."""
     front = fronts.argmax(axis=1)
-    front_s = np.where(fronts.any(axis=1), _of(echoes.time_s, front), np.nan)
-    allowed = (echoes.time_s > front_s[:, None]) & ~_repeats(envelope, echoes, fired_s, front_s)
-    return _reading(envelope, echoes, _back_walls(envelope, echoes, front_s, allowed), front_s, contact=False)
+    front_s = np.where(fronts.any(axis=1), pick(echoes.time_s, front), np.nan)
+    # A record that shows no transmit pulse may still start at it, since receivers are often blanked.
+    fired_s = np.where(np.isnan(fired_s) & (front_s > 10 * envelope.pulse_s), 0, fired_s)
+    later, repeats = echoes.time_s > front_s[:, None], _repeats(envelope, echoes, fired_s, front_s)
+    gauged = _reading(envelope, echoes, back_walls(envelope, echoes, front_s, later, repeats), front_s, contact=False)
+    repeats &= later & (echoes.contrast >= LEAST_CONTRAST[1]) & ~pick(echoes.clipped, front)[:, None]
+    repeats &= echoes.time_s < (front_s + 1.5 * (front_s - fired_s))[:, None]
+    time_s, peak = (
+        np.where(repeats.any(axis=1), pick(values, repeats.argmax(axis=1)), np.nan)
+        for values in (echoes.time_s, echoes.peak)
+    )
+    return replace(gauged, repeat_s=time_s, repeat_peak=peak)
+
+
+def _in_contact(envelope: Envelopes, echoes: Echoes, fired_s: Floats, later: Bools) -> Gauged:
+    """The reading with no delay line. The probe's face and the electronics still delay every echo a little."""
+    best, *others = (
+        back_walls(envelope, echoes, fired_s + lag * envelope.pulse_s, later, np.zeros_like(later)) for lag in range(4)
+    )
+    for train in others:
+        best = either((train.count > np.maximum(best.count, 1)), train, best)
+    return _reading(envelope, echoes, best, fired_s * np.nan, contact=True)
 
 
 def _repeats(envelope: Envelopes, echoes: Echoes, fired_s: Floats, front_s: Floats) -> Bools:
@@ -131,53 +166,11 @@ def _repeats(envelope: Envelopes, echoes: Echoes, fired_s: Floats, front_s: Floa
     return repeats
 
 
-def _back_walls(envelope: Envelopes, echoes: Echoes, front_s: Floats, allowed: Bools) -> Train:
-    """The earliest echo that is loud or starts a train. A long train outranks a lone echo before it."""
-    count, period_s = _follow(envelope, echoes, echoes.time_s - front_s[:, None], allowed)
-    distinct = allowed & (echoes.contrast >= LEAST_CONTRAST[count]) & np.isfinite(period_s)
-    share = echoes.strength / np.maximum((echoes.strength * allowed).max(axis=1, keepdims=True), 1e-30)
-    eligible = distinct & (share >= np.where(count >= 3, FAINT, LOUD))
-    trained = eligible & (count >= 3)
-    first = np.where(trained.any(axis=1), trained.argmax(axis=1), eligible.argmax(axis=1))
-    # At high gain the true back wall can lack contrast with the surface's ringing. It is still no echo to pass over.
-    passed_over = (allowed & echoes.clipped & (echoes.time_s < _of(echoes.time_s, first)[:, None])).any(axis=1)
-    sure = trained.any(axis=1) | (eligible.any(axis=1) & ~passed_over)
-    found = Train(first, _of(count, first) * sure, _of(period_s, first))
-    # In a thin wall the first back walls drown in the surface's echo, and the first that shows is not the first.
-    next_s = np.where(allowed & (echoes.strength > 0.25 * _of(echoes.strength, first)[:, None]), echoes.time_s, np.inf)
-    first_s = _of(echoes.time_s, first)
-    gap_s = np.where(next_s > first_s[:, None], next_s, np.inf).min(axis=1) - first_s
-    before = envelope.at((first_s - np.minimum(gap_s, 1.0))[:, None] + envelope.pulse_s * np.array([0.25, 0.5, 0.75]))
-    drowned = (gap_s < 0.75 * found.period_s) & (before.max(axis=1) > 0.7 * _of(echoes.peak, first))
-    count, period_s = _follow(envelope, echoes, np.where(drowned, gap_s, np.nan)[:, None], allowed)
-    closer = Train(
-        first, np.where((_of(count, first) >= 3) & (found.count > 0), _of(count, first), 0), _of(period_s, first)
-    )
-    return _either(drowned, closer, found)
-
-
-def _follow(envelope: Envelopes, echoes: Echoes, period_s: Floats, allowed: Bools) -> tuple[Ints, Floats]:
-    """From each echo, how many follow at about this period without growing, itself included, and their spacing."""
-    time_s = np.where(allowed, echoes.time_s, np.inf)
-    count, alive = np.ones(time_s.shape, int), allowed
-    last_s, last_strength = echoes.time_s, echoes.strength
-    for further in range(1, LONGEST_TRAIN):
-        miss_s = abs(time_s[:, None, :] - (last_s + period_s)[:, :, None])
-        nearest = miss_s.argmin(axis=2)
-        last_s, strength = (np.take_along_axis(values, nearest, axis=1) for values in (echoes.time_s, echoes.strength))
-        alive = alive & (miss_s.min(axis=2) < 0.6 * envelope.pulse_s) & (strength < 1.25 * last_strength)
-        period_s = np.where(alive, (last_s - echoes.time_s) / further, period_s)
-        count, last_strength = count + alive, strength
-        if not alive.any():
-            break
-    return count, period_s
-
-
-def _reading(envelope: Envelopes, echoes: Echoes, train: Train, front_s: Floats, *, contact: bool) -> Gauged:
-    contrast = np.maximum(_of(echoes.contrast, train.first), 1)
+def _reading(envelope: Envelopes, echoes: Echoes, train: Train, front_s: Floats, contact: bool) -> Gauged:
+    contrast = np.maximum(pick(echoes.contrast, train.first), 1)
     front = (echoes.time_s == front_s[:, None]).argmax(axis=1)
     # In pulse widths: an echo changes shape on its way, noise moves its edge, and clipping is only roughly undone.
-    clipping = 0.15 * (_of(echoes.clipped, train.first) | (_of(echoes.clipped, front) & (train.count == 1)))
+    clipping = 0.15 * (pick(echoes.clipped, train.first) | (pick(echoes.clipped, front) & (train.count == 1)))
     zero = 0.5 * (contact & (train.count == 1))  # the probe's face and the electronics add a delay of their own
     error = np.sqrt(0.1**2 + contrast**-2.0 + clipping**2 + zero**2) / np.maximum(train.count - 1, 1)
     clarity = np.clip(np.log(contrast / 2) / np.log(12), 0, 1)
@@ -188,9 +181,11 @@ def _reading(envelope: Envelopes, echoes: Echoes, train: Train, front_s: Floats,
         back_walls=train.count,
         contact=np.full(len(front_s), contact),
         front_s=front_s,
-        front_peak=np.where(np.isnan(front_s), np.nan, _of(echoes.peak, front)),
-        back_s=_of(echoes.time_s, train.first),
-        back_peak=_of(echoes.peak, train.first),
+        front_peak=np.where(np.isnan(front_s), np.nan, pick(echoes.peak, front)),
+        back_s=pick(echoes.time_s, train.first),
+        back_peak=pick(echoes.peak, train.first),
+        repeat_s=front_s * np.nan,
+        repeat_peak=front_s * np.nan,
     )
     return withheld(gauged, train.count == 0)
 
@@ -198,15 +193,5 @@ def _reading(envelope: Envelopes, echoes: Echoes, train: Train, front_s: Floats,
 def withheld(gauged: Gauged, doubtful: Bools) -> Gauged:
     """The same, with no back wall in the doubtful scans."""
     unknown, zero = np.full(len(doubtful), np.nan), np.zeros(len(doubtful), int)
-    nothing = Gauged(unknown, unknown, zero * 0.0, zero, zero > 0, gauged.front_s, gauged.front_peak, unknown, unknown)
-    return _either(doubtful, nothing, gauged)
-
-
-def _either(choice: Bools, where_true: R, otherwise: R) -> R:
-    names = [field.name for field in fields(otherwise)]
-    return type(otherwise)(*(np.where(choice, getattr(where_true, name), getattr(otherwise, name)) for name in names))
-
-
-def _of(values: NDArray[Any], index: Ints) -> NDArray[Any]:
-    """One echo's value from each scan."""
-    return values[np.arange(len(index)), index]
+    nothing = replace(gauged, round_trip_s=unknown, error_s=unknown, back_s=unknown, back_peak=unknown)
+    return either(doubtful, replace(nothing, quality=zero * 0.0, back_walls=zero, contact=zero > 0), gauged)

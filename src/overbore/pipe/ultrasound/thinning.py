@@ -93,6 +93,8 @@ class Branch:
         reliability = (1 - (1 - quality) ** max(looks, 1)) * min(1, 0.6 * looks)
         sound_mm = max(local_mm, self._nominal_if_thicker() or 0)
         reason = f"{left_mm:.1f} mm is left of {sound_mm:.1f} mm, by {len(patch.entries)} readings"
+        if _floor_is_lost(seen, patch):
+            reason += ", or less where the back wall is lost between them"
         testimony = Testimony(
             sensor="ultrasound",
             score=float(np.clip(score, 0.1, 0.98)),
@@ -141,6 +143,11 @@ class Branch:
             testimony=(testimony,),
             plots=(*_profile(seen, patch), *self._recorder.plot(float(path.chainage_m[shown]), nearest_m)),
         )
+
+
+def _floor_is_lost(seen: Survey, patch: Patch) -> bool:
+    """Whether the readings may be only those of the patch's flanks."""
+    return bool((~seen.read[patch.entries[0] : patch.entries[-1]]).sum() * seen.path.pitch_m > 3 * BEAM_M)
 
 
 def _sound_beside(seen: Survey, patch: Patch) -> float:
