@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from overbore.arrays import Floats
-from overbore.results.evidence import Radargram
 
 DELAYS = 1.015 ** np.arange(-20, 21)  # how much later an echo may arrive than last time
 BLOCK_TRACES = 400
@@ -31,13 +31,11 @@ class Alignment:
         return sign * now_m + float(np.interp(now_m, self.now_m, self.then_m - sign * self.now_m))
 
 
-def texture(radargram: Radargram, like: Radargram) -> Floats:
-    """The echoes (traces, samples) without the background, on the grid of `like`."""
-    assert radargram.spacing_m and radargram.interval_ns and like.spacing_m and like.interval_ns
-    echoes = np.ascontiguousarray(radargram.raw.T, np.float32)
+def texture(raw: NDArray[np.int8], wider: float = 1, longer: float = 1) -> Floats:
+    """A raw picture as (traces, samples) without the background, on a grid so many times finer."""
+    echoes = np.ascontiguousarray(raw.T, np.float32)
     echoes -= np.median(echoes[:: 1 + len(echoes) // 2000], axis=0)
-    rows, columns = radargram.spacing_m / like.spacing_m, radargram.interval_ns / like.interval_ns
-    return np.asarray(cv2.resize(echoes, None, fx=columns, fy=rows), np.float32)
+    return np.asarray(cv2.resize(echoes, None, fx=longer, fy=wider), np.float32)
 
 
 def delayed(echoes: Floats, delay: float, samples: slice) -> Floats:

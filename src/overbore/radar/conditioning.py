@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -61,6 +62,19 @@ class Line:
         """Of each sample."""
         return np.arange(self.echoes.shape[1]) * self.interval_ns
 
+    @cached_property
+    def amplitude(self) -> Floats:
+        """The median size of the echoes at each sample, smoothed so that it does not follow the wiggles."""
+        size = np.array([np.median(np.abs(sample[self.live])) for sample in self.echoes.T])
+        size = np.log(np.maximum(size, max(1e-5 * size.max(), 1e-9)))
+        window = np.hanning(2 * SAMPLES_PER_PERIOD + 1)
+        smooth = np.convolve(np.pad(size, SAMPLES_PER_PERIOD, "edge"), window / window.sum(), "valid")
+        return np.exp(smooth).astype(np.float32)
+
+    def levelled(self, samples: int | None = None) -> Floats:
+        """The first `samples` of the echoes, in units of the typical echo at each time."""
+        return self.echoes[:, :samples] / self.amplitude[:samples]
+
     def depth_m(self, velocity_m_ns: float) -> Floats:
         """The depth of a reflector under the antennas whose echo arrives at each sample."""
         return np.sqrt(np.maximum((velocity_m_ns * self.time_ns) ** 2 - self.separation_m**2, 0)) / 2
@@ -119,18 +133,10 @@ def condition(profile: Profile, spacing_m: float | None = None) -> Line:
     )
 
 
-def typical_amplitude(echoes: Floats, live: Bools) -> Floats:
-    """The median size of the echoes at each sample, smoothed over a period so that it does not follow the wiggles."""
-    size = np.array([np.median(np.abs(sample[live])) for sample in echoes.T])
-    size = np.log(np.maximum(size, max(1e-5 * size.max(), 1e-9)))
-    window = np.hanning(2 * SAMPLES_PER_PERIOD + 1)
-    return np.exp(np.convolve(np.pad(size, SAMPLES_PER_PERIOD, "edge"), window / window.sum(), "valid"))
-
-
 def sec_gain(line: Line, samples: int) -> Floats:
     """Spreading and exponential compensation, t exp(a t), with the a that levels the line's first `samples`."""
     spreading = np.maximum(line.time_ns, line.period_ns)[:samples]
-    decay = np.log(typical_amplitude(line.echoes[:, :samples], line.live) * spreading)
+    decay = np.log(line.amplitude[:samples] * spreading)
     below = slice(min(2 * SAMPLES_PER_PERIOD, samples // 2), None)  # the direct wave's remains do not set the slope
     slope, offset = np.polyfit(spreading[below], decay[below], 1)
     return (spreading * np.exp(-slope * spreading - offset)).astype(np.float32)

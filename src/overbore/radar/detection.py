@@ -1,13 +1,12 @@
 """What every method makes of one line."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from overbore.arrays import Bools, Floats
 from overbore.findings import Finding
-from overbore.radar.models import Velocity
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,7 @@ class Detection:
     track: Floats  # the score along the line
     picture: NDArray[np.int8]  # (samples, traces): what the method looked at
     threshold: Threshold
-    velocity: Velocity | None = None
-    notes: tuple[str, ...] = field(default=())
+    faint: tuple[Finding, ...] = ()  # too weak for a row, unless the last survey speaks for them
 
 
 def runs(mask: Bools) -> list[tuple[int, int]]:

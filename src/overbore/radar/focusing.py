@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from overbore.arrays import Floats, Ints
-from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line, typical_amplitude
+from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 
 Complexes = NDArray[np.complex64]
 STRETCH_TRACES = 2000  # migrated at a time, so that memory does not grow with the line
@@ -48,12 +48,6 @@ class Focused:
         """The analytic image (traces, samples): its size is the envelope, and its angle the phase."""
         along = fft.ifft(self.spectrum * response, axis=0, overwrite_x=True)[: self.shape[0]]
         return fft.ifft(along, self.grid.samples, overwrite_x=True)[:, : self.shape[1]]
-
-
-def levelled(line: Line, samples: int) -> Floats:
-    """The first `samples` of the echoes, in units of the typical echo at each time."""
-    amplitude = typical_amplitude(line.echoes[:, : samples + SAMPLES_PER_PERIOD], line.live)[:samples]
-    return line.echoes[:, :samples] / amplitude.astype(np.float32)
 
 
 def stretches(line: Line, samples: int, velocity_m_ns: float) -> Iterator[tuple[slice, slice]]:

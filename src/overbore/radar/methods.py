@@ -7,7 +7,7 @@ from overbore.errors import UsageError
 from overbore.radar import forest, reconstruction, scorers
 from overbore.radar.conditioning import Line
 from overbore.radar.detection import Detection
-from overbore.radar.models import Model
+from overbore.radar.models import Model, Velocity
 from overbore.radar.options import Options
 from overbore.radar.voids import VoidMethod
 from overbore.radar.windowed import WindowMethod
@@ -22,7 +22,7 @@ class Method(Protocol):
     def learn(self, lines: Sequence[Line], options: Options, *, clean: bool) -> Model:
         """Fit to lines of one antenna. Unless they are `clean`, they may hold voids."""
 
-    def detect(self, line: Line, model: Model, options: Options) -> Detection:
+    def detect(self, line: Line, model: Model, options: Options, velocity: Velocity) -> Detection:
         """Scan one line."""
 
 

@@ -17,6 +17,8 @@ FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS = "model.json", "weights"
 LARGEST_MEMBER = 200_000_000
 
+Reflector = tuple[float, float, float, float, float]  # place, width and depth in metres, strength and phase
+
 
 class Velocity(Record):
     """The speed of radar waves in the ground, with its likely range and where it came from."""
@@ -46,7 +48,7 @@ class Model(Record):
     site: Site | None = None
     length_m: float = 0.0  # of the ground that gave `peaks` or `reflectors`
     peaks: tuple[float, ...] = ()  # of the window methods: the best score of each place
-    reflectors: tuple[tuple[float, float, float], ...] = ()  # of the default method: place in metres, depth and score
+    reflectors: tuple[Reflector, ...] = ()  # of the default method
     spectrum: tuple[tuple[float, ...], ...] = ()  # of the migrated ground
     spectrum_step: float = 0.0  # wavelengths between the traces that gave it
     thresholds: dict[str, dict[str, float]] = {}  # of the window methods: by score, then by rule

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from overbore.arrays import Floats
-from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line, typical_amplitude
+from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 from overbore.radar.detection import runs
 from overbore.results.evidence import Gap
 
@@ -33,7 +33,7 @@ def measure(line: Line, row_depth_m: Floats, band_m: tuple[float, float]) -> Pen
 
     This is cautious. A void echoes more strongly than the soil, so it may still show a little deeper.
     """
-    levelled = line.echoes / typical_amplitude(line.echoes, line.live).astype(np.float32)
+    levelled = line.levelled()
     window = (SAMPLES_PER_PERIOD + 1, 2 * round(ALONG_WAVELENGTHS * line.wavelength_m / line.spacing_m / 2) + 1)
     likeness = np.zeros_like(levelled)
     likeness[1:-1] = levelled[1:-1] * (levelled[:-2] + levelled[2:]) / 2

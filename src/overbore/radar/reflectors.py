@@ -14,8 +14,8 @@ from overbore.radar.roofs import SHAPES
 # Air under soil answers with the leading lobe opposite to the direct wave's, and metal or water with the same one.
 # Against the direct wave's main lobe that is this angle, give or take 45 degrees for the roof's shape.
 VOID_PHASE = np.exp(1j * np.radians(125)).astype(np.complex64)
-FAINTEST = 3.5  # times the typical echo: less is not worth measuring
-QUIETEST = 0.3  # ground counts as at least this loud, or a gap in the data would make its neighbours stand out
+FAINTEST = 3.5  # times the echoes around it: less is not worth measuring
+QUIETEST = 0.05  # times the typical echo: no ground counts as quieter
 FADED = 0.4  # of its peak, where a reflector ends
 LONGEST_WAVELENGTHS = 7  # that one is followed to either side
 
@@ -30,8 +30,9 @@ class Reflectors:
     sample: Floats
     size: Floats  # in the best-fitting roof filter
     ground: Floats  # the size of the clutter to either side
+    cover: Floats  # the size of the clutter over it
     phase: Floats  # 1 if all along it echoes like air, -1 like metal or water
-    length: Floats  # in wavelengths
+    lopsided: Floats  # the difference in size between its two halves
     body: Floats  # the size of the echoes from walls and floor, on its quieter side
     above: Floats  # the size of the strongest reflector just over it
 
@@ -49,7 +50,7 @@ class Reflectors:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-def find(focused: Focused, image: Complexes, filters: list[Complexes]) -> Reflectors:
+def find(focused: Focused, image: Complexes, filters: list[Complexes], live: Bools) -> Reflectors:
     """Measure each peak of the roof filters. `image` is the plain migrated image, turned so that air is positive."""
 
     def traces(wavelengths: float | Floats) -> Ints:
@@ -57,23 +58,29 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes]) -> Reflec
 
     point, *roofs = (np.abs(focused.image(response)) for response in filters)
     best = np.maximum.reduce(roofs)
+    # Attenuation changes along a line by more than a void stands out, so every size is held against its surroundings.
+    level = np.log(np.maximum(point, QUIETEST)) * live[:, None]  # a gap must not make its neighbours stand out
+    around = np.exp(cv2.blur(level, (7 * PERIOD + 1, 2 * int(traces(5)) + 1)))
     peaks = best == cv2.dilate(best, np.ones((2 * int(traces(1)) + 1, PERIOD - 1), np.uint8))
-    trace, sample = np.nonzero((peaks & (best > FAINTEST))[:, : -PERIOD // 3])
+    trace, sample = np.nonzero((peaks & (best > FAINTEST * around))[:, : -PERIOD // 3])
     half = traces(np.array(SHAPES)[np.argmax([roof[trace, sample] for roof in roofs], axis=0), 0])
+    levels, energies = (cv2.integral(values, sdepth=cv2.CV_64F) for values in (level, point**2))
 
-    def flanks(values: Floats, near: Ints, far: Ints, up: int, down: int) -> tuple[Floats, Floats]:
-        """Sums and counts (2, reflectors) over a box to the left and a box to the right of each."""
-        total = cv2.integral(values, sdepth=cv2.CV_64F)
-        x0, x1 = np.array([[trace - far, trace + near], [trace - near + 1, trace + far + 1]]).clip(0, len(values))
-        y0, y1 = np.array([sample - up, sample + down + 1]).clip(0, values.shape[1])
-        return total[x1, y1] - total[x0, y1] - total[x1, y0] + total[x0, y0], (x1 - x0) * (y1 - y0)
+    def flanks(total: Floats, near: Ints | int, far: Ints, top: int, bottom: int) -> Floats:
+        """The means (2, reflectors) of a box to the left and a box to the right of each."""
+        x0, x1 = np.array([[trace - far, trace + near], [trace - near + 1, trace + far + 1]]).clip(0, len(point))
+        y0, y1 = np.array([sample + top, sample + bottom + 1]).clip(0, point.shape[1])
+        sums, counts = total[x1, y1] - total[x0, y1] - total[x1, y0] + total[x0, y0], (x1 - x0) * (y1 - y0)
+        # Past the end of the line, the other side stands in.
+        return np.where(counts > 0, sums, sums[::-1]) / np.where(counts > 0, counts, counts[::-1]).clip(1)
 
-    sums, counts = flanks(
-        np.log(np.maximum(point, QUIETEST)), half + traces(1), half + traces(6), 3 * PERIOD, 4 * PERIOD
-    )
-    ground = sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
-    sums, counts = flanks(point**2, traces(0.6), traces(1.6), 0, 3 * PERIOD)
-    body = np.log(np.maximum(sums / np.maximum(counts, 1), QUIETEST**2).min(axis=0)) / 2
+    def loudness(energy: Floats) -> Floats:
+        return np.log(np.maximum(energy, QUIETEST**2)) / 2
+
+    ground = flanks(levels, half + traces(1), half + traces(3.5), -3 * PERIOD, 4 * PERIOD).mean(axis=0)
+    cover = flanks(levels, 0, half, -5 * PERIOD // 2, 1 - PERIOD).mean(axis=0)
+    body = loudness(flanks(energies, traces(0.6), traces(1.6), 0, 3 * PERIOD)).min(axis=0)
+    lopsided = np.ptp(loudness(flanks(energies, 1, half, -PERIOD // 3, 4 * PERIOD // 3)), axis=0)
     rows = sample[:, None] - np.arange(PERIOD - 1, 3 * PERIOD + 3)
     over = cv2.dilate(best, np.ones((2 * int(traces(0.6)) + 1, 1), np.uint8))[trace[:, None], rows.clip(0)]
     above = np.log((over * (rows >= 0)).max(axis=1).clip(QUIETEST))
@@ -82,15 +89,14 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes]) -> Reflec
     reach = half + traces(1)  # a roof that meets a layer would otherwise be followed all along it
     first, last = np.maximum(crest.first, trace - reach), np.minimum(crest.last, trace + reach)
     size = np.log(best[trace, sample])
-    length = crest.traces * focused.grid.step
-    return Reflectors(trace, first, last, crest.sample, size, ground, crest.phase, length, body, above)
+    cover = np.where(sample < PERIOD, ground, cover)
+    return Reflectors(trace, first, last, crest.sample, size, ground, cover, crest.phase, lopsided, body, above)
 
 
 @dataclass(frozen=True)
 class _Crests:
     first: Ints
     last: Ints
-    traces: Ints
     sample: Floats
     phase: Floats
 
@@ -131,4 +137,4 @@ def _follow(image: Complexes, trace: Ints, sample: Ints, reach: int) -> _Crests:
     phase = (weight * np.cos(np.angle(value) + offset * turn)).sum(axis=0) / weight.sum(axis=0)
     x -= reach + border
     first, last = x[on.argmax(axis=0), each], x[::-1][on[::-1].argmax(axis=0), each]
-    return _Crests(first, last, on.sum(axis=0), top - border + offset[reach], phase)
+    return _Crests(first, last, top - border + offset[reach], phase)

@@ -10,10 +10,11 @@ from pydantic import JsonValue
 
 from overbore import batch
 from overbore.errors import InputError, UsageError
-from overbore.radar import change, methods, models, penetration, site, survey, tunnels
+from overbore.radar import methods, models, penetration, site, survey, tunnels
 from overbore.radar.conditioning import Line, condition, sec_gain
 from overbore.radar.detection import Detection, as_picture
 from overbore.radar.images import LOWER_HALF, ImageSet
+from overbore.radar.last_survey import NOT_REPEATED, LastSurvey
 from overbore.radar.models import Model
 from overbore.radar.options import Options
 from overbore.radar.profile import LineFile
@@ -55,7 +56,7 @@ def scan(
     found = survey.find(lines, for_fitting=False)
     name = methods.choose(fitted.method if fitted else method, for_images=bool(found.images))
     methods.METHODS[name].check(options, fitted)
-    last = change.LastSurvey.open(previous) if previous else None
+    last = LastSurvey.open(previous) if previous else None
     known = (fitted,) if fitted else _calibrate(found, name, options)
 
     tasks = [batch.Task(f.name, f.files, partial(_scan_line, f, name, known, options, last)) for f in found.lines]
@@ -84,37 +85,44 @@ def _scan_line(
     name: str,
     known: tuple[Model, ...],
     options: Options,
-    last: change.LastSurvey | None,
+    last: LastSurvey | None,
     evidence: Subfolder,
 ) -> Source:
     method = methods.METHODS[name]
     line = condition(file.read(), options.spacing_m)
     model, notes = _model_for(line, name, known, options)
-    detection = method.detect(line, model, options)
-    assert detection.velocity
+    assert model.site
+    velocity = site.velocity_under(line, model.site, options.velocity_m_ns)
+    raw = as_picture((line.echoes + line.background) * sec_gain(line, len(line.time_ns)), 2 * WHITE)
+    repeat = last.find(line, raw) if last else None
+    if repeat:
+        velocity = repeat.corrected(velocity)
+    detection = method.detect(line, model, options, velocity)
     band_m = options.band_m or model.band
-    row_depth_m = line.depth_m(detection.velocity.m_ns)
+    row_depth_m = line.depth_m(velocity.m_ns)
     seen = penetration.measure(line, row_depth_m, band_m)
 
+    findings = detection.findings
+    if repeat:
+        findings = repeat.marked(detection, row_depth_m, seen)
+        notes += repeat.notes(findings)
+    elif last:
+        notes += (NOT_REPEATED,)
+    findings = tuple(tunnels.placed(f, line.route) for f in sorted(findings, key=lambda f: f.centre_m or 0))
+
     rows = len(detection.picture)
-    raw = as_picture((line.echoes[:, :rows] + line.background[:rows]) * sec_gain(line, rows), 2 * WHITE)
-    radargram = Radargram(raw, detection.picture, line.spacing_m, line.interval_ns, row_depth_m[:rows])
+    radargram = Radargram(raw[:rows], detection.picture, line.spacing_m, line.interval_ns, row_depth_m[:rows])
     place = line.route.locate(detection.position_m) if line.route else (None, None)
     track = LineTrack(detection.position_m, detection.track, seen.at(detection.position_m), *place)
-    findings = tuple(tunnels.placed(finding, line.route) for finding in detection.findings)
-    if last:
-        findings, remarks = last.compare(line.name, findings, radargram, track)
-        notes += remarks
-
     evidence.write_arrays("radargram", radargram)
     evidence.write_arrays("track", track)
     evidence.write_scores(detection.scores)
     about = RadarLine(
         length_m=line.length_m,
         frequency_mhz=line.frequency_mhz,
-        velocity_m_ns=detection.velocity.m_ns,
-        velocity_range_m_ns=(detection.velocity.low_m_ns, detection.velocity.high_m_ns),
-        velocity_source=detection.velocity.source,
+        velocity_m_ns=velocity.m_ns,
+        velocity_range_m_ns=(velocity.low_m_ns, velocity.high_m_ns),
+        velocity_source=velocity.source,
         band_m=band_m,
         threshold=detection.threshold.value,
         threshold_source=detection.threshold.source,
@@ -127,7 +135,7 @@ def _scan_line(
         recorded=line.recorded,
         findings=findings,
         gaps=seen.gaps,
-        notes=(*line.notes, *notes, *detection.notes, *detection.threshold.notes),
+        notes=(*line.notes, *notes, *detection.threshold.notes),
         radar=about,
     )
 

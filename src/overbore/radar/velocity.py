@@ -11,10 +11,10 @@ from overbore.radar.conditioning import SAMPLES_PER_PERIOD, TYPICAL_M_NS, Line
 from overbore.radar.models import Velocity
 
 TRIALS_M_NS = 0.045 * 1.06 ** np.arange(26)  # saturated clay to dry sand and ice
-MOST_TRACES, PART_TRACES = 4000, 700
+MOST_TRACES, PART_TRACES = 6000, 700
 DEEPEST_PERIODS = 14
 RADIUS_WAVELENGTHS = 1 / 3  # of the stones and pipes that diffract most; their curvature widens a hyperbola
-FEWEST = 4  # hyperbolas that must agree
+FEWEST, AGREEING = 4, 0.25  # hyperbolas that must agree, and to what share
 SOIL_RANGE_M_NS = (0.06, 0.15)
 GIVEN = "given"
 
@@ -22,6 +22,13 @@ GIVEN = "given"
 def given(m_ns: float) -> Velocity:
     """The user's velocity. Ground varies along a line, so it is trusted to a tenth."""
     return Velocity(m_ns=m_ns, low_m_ns=0.9 * m_ns, high_m_ns=1.1 * m_ns, source=GIVEN)
+
+
+def delayed(last: Velocity, delay: float) -> Velocity:
+    """The velocity of ground whose echoes take `delay` times as long as they did at `last`."""
+    low, middle, high = (round(m_ns / delay, 4) for m_ns in (last.low_m_ns, last.m_ns, last.high_m_ns))
+    source = f"the last survey's, for echoes that arrive {abs(delay - 1):.0%} {'later' if delay > 1 else 'earlier'}"
+    return Velocity(m_ns=middle, low_m_ns=low, high_m_ns=high, source=source)
 
 
 def estimate(lines: Sequence[Line]) -> Velocity:
@@ -39,15 +46,15 @@ def from_hyperbolas(lines: Sequence[Line]) -> Velocity | None:
     """The velocity that most hyperbolas agree on, if enough do."""
     found, room = [], MOST_TRACES
     for line in lines:
-        echoes = focusing.levelled(line.middle(room), DEEPEST_PERIODS * SAMPLES_PER_PERIOD)
+        echoes = line.middle(room).levelled(DEEPEST_PERIODS * SAMPLES_PER_PERIOD)
         found += [_hyperbolas(part, line) for part in np.array_split(echoes, -(-len(echoes) // PART_TRACES))]
         if (room := room - len(echoes)) < 50:
             break
     logs = np.log(np.concatenate(found))
     if len(logs) >= FEWEST:
-        densest = logs[np.exp(-(((logs[:, None] - logs) / 0.1) ** 2)).sum(axis=1).argmax()]
-        agreeing = logs[np.abs(logs - densest) < 0.15]
-        if len(agreeing) >= max(FEWEST, 0.45 * len(logs)):
+        # The velocity changes along a site, so this is a trimmed mean: the commonest value may be one line's alone.
+        agreeing = logs[np.abs(logs - np.median(logs)) < AGREEING]
+        if len(agreeing) >= max(FEWEST, 2 / 3 * len(logs)):
             m_ns, spread = np.exp(agreeing.mean()), max(0.1, 2 * agreeing.std(), 0.6 / np.sqrt(len(agreeing)))
             low, middle, high = (round(float(m_ns * share), 4) for share in (1 - spread, 1, 1 + spread))
             return Velocity(m_ns=middle, low_m_ns=low, high_m_ns=high, source=f"from {len(agreeing)} hyperbolas")
@@ -64,6 +71,7 @@ def _hyperbolas(echoes: Floats, line: Line) -> Floats:
     brightest = power.max(axis=0)
     around = np.ones((2 * round(2 * line.wavelength_m / line.spacing_m) + 1, 4 * SAMPLES_PER_PERIOD + 1), np.uint8)
     peaks = (brightest == cv2.dilate(brightest, around)) & (brightest > 10 * np.median(brightest))
+    peaks[:, 3 * peaks.shape[1] // 4 :] = False  # a hyperbola whose limbs are cut off reads slow
     velocities = []
     for trace, sample in np.argwhere(peaks).tolist():
         near = power[:, max(trace - 2, 0) : trace + 3, max(sample - 3, 0) : sample + 4]

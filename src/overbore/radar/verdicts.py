@@ -4,147 +4,115 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from overbore.arrays import Bools, Floats, Ints
+from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Status
-from overbore.radar.conditioning import Line
+from overbore.radar.clutter import Clutter
+from overbore.radar.echoes import HALF, PHASE, Echoes
 from overbore.radar.models import Velocity
-from overbore.radar.reflectors import Reflectors
 from overbore.radar.thresholds import Tail
 
-# Rounded from a logistic regression on simulated sites and on voids planted in real gravel; see docs/radar.md.
-ROOF, BODY, GROUND, LENGTH, OVERSHADOWED, PHASE = 0.75, 0.25, 0.8, 0.1, 0.4, 1.2
 REVIEW_RATE = 3.0  # times the rate of false alarms, for the rows that are worth a look
+FAINT_RATE = 25.0  # the same for echoes that count only if the last survey speaks for them
 APART_WAVELENGTHS = 3.0  # echoes with less ground between them belong to one object
-WIDEST_PIPE_WAVELENGTHS = 3.0
-HALF = 0.7  # the logarithm of two
 OPPOSITE = -0.3  # a phase below this is metal's or water's
 
 VOID_NOTE = "It echoes like air under soil."
-FAINT_NOTE = "It echoes like air under soil, but is below the threshold."
-DENSE_NOTE = "It is strong and wide, but does not echo like air: a slab, clay, or a flooded or lined tunnel."
+DENSE_NOTE = "It is strong and wide, but does not echo like air: a lined or flooded tunnel, a slab, or clay."
 PIPE_NOTE = "It is narrow, and echoes like metal or water: a pipe or cable."
-SLAB_NOTE = "It lies above the band, and echoes like metal or water: a slab, plate or bundle of pipes."
+SHALLOW_NOTE = "It lies above the band, and may hide what is under it."
 
 
 @dataclass(frozen=True)
-class Echoes:
-    """A line's reflectors in metres, in order along it, with their scores."""
+class _Object:
+    """The reflectors of one thing in the ground."""
 
-    position_m: Floats
-    start_m: Floats
-    end_m: Floats
-    depth_m: Floats
-    size: Floats
-    strength: Floats  # the score, leaving the phase aside
-    phase: Floats
-    wavelength_m: float
-
-    @property
-    def score(self) -> Floats:
-        """How much like a void each is. A difference of 1 is worth 8.7 dB of echo."""
-        return self.strength + PHASE * self.phase
-
-
-def score(found: Reflectors, line: Line, velocity_m_ns: float) -> Echoes:
-    """Weigh each reflector's measures."""
-    strength = (
-        ROOF * found.size
-        + BODY * found.body
-        - GROUND * found.ground
-        + LENGTH * np.log(found.length)
-        - OVERSHADOWED
-        * np.maximum(found.above - found.size + HALF, 0)  # ringing under something half as strong or more
-    )
-    return Echoes(
-        position_m=found.trace * line.spacing_m,
-        start_m=np.maximum(np.minimum(found.first, found.trace) - 0.5, 0) * line.spacing_m,
-        end_m=np.minimum((np.maximum(found.last, found.trace) + 0.5) * line.spacing_m, line.length_m),
-        depth_m=found.sample * line.interval_ns * velocity_m_ns / 2,
-        size=found.size,
-        strength=strength,
-        phase=found.phase if line.polarity_known else np.abs(found.phase),
-        wavelength_m=velocity_m_ns * line.period_ns,
-    )
-
-
-def in_band(depth_m: Floats, band_m: tuple[float, float], wavelength_m: float) -> Bools:
-    """Whether each depth is in the band, to within what the radar resolves."""
-    return (depth_m >= band_m[0] - wavelength_m / 8) & (depth_m <= band_m[1] + wavelength_m / 4)
-
-
-def local_best(position_m: Floats, scores: Floats, wavelength_m: float) -> Floats:
-    """The scores that none nearby beats. Positions are in order."""
-    reach_m = (APART_WAVELENGTHS + 1) * wavelength_m
-    bounds = np.searchsorted(position_m, position_m[:, None] + [-reach_m, reach_m])
-    return scores[scores >= np.maximum.reduceat(np.r_[scores, 0], bounds.ravel())[::2]] if scores.size else scores
+    status: Status
+    score: float
+    top: int
+    start_m: float
+    end_m: float
 
 
 def judge(
-    echoes: Echoes, band_m: tuple[float, float], tail: Tail, per_km: float, velocity: Velocity
-) -> tuple[Finding, ...]:
-    """Make findings, the most serious first, each taking the lesser echoes around it for its own."""
-    alarm_at, review_at = tail.score_at(per_km), tail.score_at(REVIEW_RATE * per_km)
-    inside = in_band(echoes.depth_m, band_m, echoes.wavelength_m)
-    shallow = echoes.depth_m < band_m[0]
-    wide = echoes.end_m - echoes.start_m > WIDEST_PIPE_WAVELENGTHS * echoes.wavelength_m
-    airy, dense = echoes.phase > 0, echoes.phase < OPPOSITE
-    # The threshold was set on echoes like air's. Others are more common, so they must clear it with room to spare.
-    as_void, as_metal = echoes.score, echoes.strength - PHASE * echoes.phase - HALF / 2
-    any_phase = echoes.strength + PHASE - HALF
-    rules: list[tuple[str, Status, str, Floats, Bools]] = [
-        ("void", "alarm", VOID_NOTE, as_void, inside & airy & (as_void >= alarm_at)),
-        ("utility", "feature", PIPE_NOTE, as_metal, (inside | shallow) & dense & ~wide & (as_metal >= alarm_at)),
-        ("void", "review", FAINT_NOTE, as_void, inside & airy & (as_void >= review_at)),
-        ("void", "review", DENSE_NOTE, any_phase, inside & wide & (any_phase >= alarm_at)),
-        ("utility", "feature", SLAB_NOTE, as_metal, shallow & dense & (as_metal >= alarm_at)),
+    echoes: Echoes, band_m: tuple[float, float], clutter: Clutter, per_km: float, velocity: Velocity
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """Findings, and the faint echoes left over. The most serious come first, and take the echoes around them."""
+    alarm_at, review_at, faint_at = (clutter.tail.score_at(times * per_km) for times in (1, REVIEW_RATE, FAINT_RATE))
+    void, inside, shallow = echoes.could_be_void(band_m), echoes.in_band(band_m), echoes.depth_m < band_m[0]
+    as_void, as_metal = echoes.score(clutter.width_worth), echoes.strength - PHASE * echoes.phase
+    pipe = (inside | shallow) & (echoes.phase < OPPOSITE) & ~echoes.wide
+    findings: list[Finding] = []
+    faint: list[Finding] = []
+    rules: list[tuple[list[Finding], Status, Floats, Bools]] = [
+        (findings, "alarm", as_void, void & (as_void >= alarm_at)),
+        # The threshold was set in the band, so what lies above must clear it with room to spare.
+        (findings, "review", as_void, shallow & echoes.wide & (as_void >= alarm_at + HALF / 2)),
+        (findings, "feature", as_metal, pipe & (as_metal >= alarm_at)),
+        (findings, "review", as_void, void & (as_void >= review_at)),
+        (faint, "review", as_void, void & (as_void >= faint_at)),
     ]
-
-    findings = []
     free = np.ones(len(as_void), bool)
-    for kind, status, note, scores, eligible in rules:
+    for rows, status, scores, eligible in rules:
         for best in sorted(np.flatnonzero(eligible).tolist(), key=lambda index: -scores[index]):
             if not free[best]:
                 continue
-            parts = _parts(echoes, best, eligible & free)
-            start_m, end_m = float(echoes.start_m[parts].min()), float(echoes.end_m[parts].max())
-            depth_m = _top(echoes, best, airy & inside if kind == "void" and airy[best] else eligible)
-            # What lies above may be a pipe of its own. Far below a pipe may lie a tunnel, which is the very threat.
-            reach_m = np.inf if kind == "void" else 2.5 * echoes.wavelength_m
-            below = (echoes.depth_m >= depth_m - echoes.wavelength_m) & (echoes.depth_m <= depth_m + reach_m)
-            free &= ~(_beside(echoes, start_m, end_m) & (below | (eligible & (kind == "void"))))
-            slack_m = echoes.wavelength_m / 4
-            finding = Finding(
-                kind=kind,
-                status=status,
-                start_m=start_m,
-                end_m=end_m,
-                depth_m=depth_m,
-                depth_min_m=max(depth_m * velocity.low_m_ns / velocity.m_ns - slack_m, 0),
-                depth_max_m=depth_m * velocity.high_m_ns / velocity.m_ns + slack_m,
-                confidence=float(np.exp(-tail.rate_at(scores[best]) / 10)),  # that 100 m of clean ground has no equal
-                position_error_m=echoes.wavelength_m / 2,
-                note=note,
-                measures={"width_m": end_m - start_m, "score": scores[best], "phase": echoes.phase[best]},
-            )
-            findings.append(finding)
-    return tuple(sorted(findings, key=lambda finding: (finding.centre_m, finding.depth_m)))
+            if status == "feature":
+                found = _pipe(echoes, best, float(scores[best]), eligible)
+            else:
+                extent_m = _extent(echoes, best, eligible & free, APART_WAVELENGTHS, HALF)
+                found = _Object(status, float(scores[best]), _top(echoes, best, void | eligible), *extent_m)
+            # What lies above a void may be a pipe of its own. Far below a pipe may lie a tunnel, the very threat.
+            under = (echoes.depth_m - echoes.depth_m[found.top]) / echoes.wavelength_m
+            own = (under >= -1) | void if status != "feature" and inside[best] else (under >= -1) & (under <= 2.5)
+            free &= ~(own & _beside(echoes, found.start_m, found.end_m, APART_WAVELENGTHS))
+            rows.append(_finding(found, echoes, inside[found.top], clutter.tail, velocity))
+    return tuple(findings), tuple(faint)
 
 
-def _beside(echoes: Echoes, start_m: float, end_m: float) -> Bools:
-    gap_m = APART_WAVELENGTHS * echoes.wavelength_m
+def _pipe(echoes: Echoes, best: int, score: float, alike: Bools) -> _Object:
+    """A narrow echo like metal's is a pipe, unless it is only the brightest part of something wide."""
+    start_m, end_m = _extent(echoes, best, echoes.phase < OPPOSITE, 0.5, 1.5 * HALF)
+    if end_m - start_m > 1.5 * echoes.widest_pipe_m:
+        return _Object("review", score, best, start_m, end_m)
+    return _Object("feature", score, _top(echoes, best, alike), echoes.start_m[best], echoes.end_m[best])
+
+
+def _finding(found: _Object, echoes: Echoes, inside: bool, tail: Tail, velocity: Velocity) -> Finding:
+    depth_m, phase, slack_m = echoes.depth_m[found.top], echoes.phase[found.top], echoes.wavelength_m / 4
+    note = PIPE_NOTE
+    if found.status != "feature":
+        note = (VOID_NOTE if phase > 0 else DENSE_NOTE) + ("" if inside else f" {SHALLOW_NOTE}")
+    return Finding(
+        kind="utility" if found.status == "feature" else "void",
+        status=found.status,
+        start_m=found.start_m,
+        end_m=found.end_m,
+        depth_m=depth_m,
+        depth_min_m=max(depth_m * velocity.low_m_ns / velocity.m_ns - slack_m, 0),
+        depth_max_m=depth_m * velocity.high_m_ns / velocity.m_ns + slack_m,
+        confidence=np.exp(-tail.rate_at(found.score) / 10),  # that 100 m of clean ground holds no equal
+        position_error_m=echoes.wavelength_m / 2,
+        note=note,
+        measures={"width_m": found.end_m - found.start_m, "score": found.score, "phase": phase},
+    )
+
+
+def _beside(echoes: Echoes, start_m: float, end_m: float, wavelengths: float) -> Bools:
+    gap_m = wavelengths * echoes.wavelength_m
     return (echoes.end_m >= start_m - gap_m) & (echoes.start_m <= end_m + gap_m)
 
 
-def _parts(echoes: Echoes, best: int, eligible: Bools) -> Ints:
-    """The pieces into which a rough roof broke: alongside the best, and at about its depth."""
-    level = np.abs(echoes.depth_m - echoes.depth_m[best]) <= 1.5 * echoes.wavelength_m
-    level &= echoes.size >= echoes.size[best] - HALF
-    return np.flatnonzero(eligible & level & _beside(echoes, echoes.start_m[best], echoes.end_m[best]))
+def _extent(echoes: Echoes, best: int, eligible: Bools, wavelengths: float, weaker: float) -> tuple[float, float]:
+    """Of the pieces into which a rough roof broke: so near the best, at about its depth, and not much `weaker`."""
+    parts = eligible & _beside(echoes, echoes.start_m[best], echoes.end_m[best], wavelengths)
+    parts &= np.abs(echoes.depth_m - echoes.depth_m[best]) <= 1.5 * echoes.wavelength_m
+    parts &= echoes.size >= echoes.size[best] - weaker
+    return float(echoes.start_m[parts].min()), float(echoes.end_m[parts].max())
 
 
-def _top(echoes: Echoes, best: int, alike: Bools) -> float:
-    """The depth of an object's top. A floor can focus more brightly than the roof over it."""
-    over = (echoes.start_m <= echoes.end_m[best]) & (echoes.end_m >= echoes.start_m[best])
+def _top(echoes: Echoes, best: int, alike: Bools) -> int:
+    """The top of an object. A floor can focus more brightly than the roof over it."""
+    over = _beside(echoes, echoes.start_m[best], echoes.end_m[best], 0)
     near = echoes.depth_m >= echoes.depth_m[best] - 2 * echoes.wavelength_m
-    strong = echoes.size >= echoes.size[best] - HALF
-    return float(echoes.depth_m[alike & over & near & strong].min(initial=echoes.depth_m[best]))
+    strong = (echoes.size >= echoes.size[best] - HALF) & (echoes.strength >= echoes.strength[best] - HALF / 2)
+    return int(np.where(alike & over & near & strong, echoes.depth_m, np.inf).argmin())

@@ -14,7 +14,7 @@ from overbore.radar import site, thresholds
 from overbore.radar.conditioning import Line, sec_gain
 from overbore.radar.detection import Detection, Threshold, as_picture, runs
 from overbore.radar.images import LOWER_HALF
-from overbore.radar.models import Model
+from overbore.radar.models import Model, Velocity
 from overbore.radar.options import DEFAULT_BAND_M, SIGMA_RULE, Options
 from overbore.radar.scorers import Scorer, Trained
 from overbore.radar.windows import SIZE, STEP, WHITE, Windows, cut
@@ -74,14 +74,10 @@ class WindowMethod:
             weights=trained.weights,
         )
 
-    def detect(self, line: Line, model: Model, options: Options) -> Detection:
+    def detect(self, line: Line, model: Model, options: Options, velocity: Velocity) -> Detection:
         """Scan a conditioned line."""
-        assert model.site
-        velocity = model.site.velocity
         detection = self.detect_windows(cut(line, model.band, velocity.m_ns), model, options)
-        return replace(
-            detection, picture=as_picture(line.echoes * sec_gain(line, len(line.time_ns)), WHITE), velocity=velocity
-        )
+        return replace(detection, picture=as_picture(line.echoes * sec_gain(line, len(line.time_ns)), WHITE))
 
     def detect_windows(self, windows: Windows, model: Model, options: Options) -> Detection:
         """Flag windows, and make one finding of each unbroken run of them."""

@@ -45,7 +45,7 @@ class Windows:
         """Windows as (count, 128, 128)."""
         return np.lib.stride_tricks.sliding_window_view(self.picture, SIZE, axis=1).swapaxes(0, 1)[self.first[which]]
 
-    def batches(self, size: int = 32) -> Iterator[Image]:
+    def batches(self, size: int = 16) -> Iterator[Image]:
         """All windows, a few in memory at a time."""
         return (self.images(slice(start, start + size)) for start in range(0, len(self), size))
 

@@ -1,16 +1,18 @@
 """The radar paper's denoising autoencoder (Table II), its training (section IV-B), and its export to ONNX."""
 
 import copy
-import io
+import tempfile
 import warnings
 from itertools import pairwise
+from pathlib import Path
 
 import torch
+from onnxruntime import quantization
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from overbore import progress
-from overbore.arrays import Image
+from overbore.arrays import Floats, Image
 
 CHANNELS = (1, 32, 64, 128, 256)
 LATENT, SIDE = 256, 8
@@ -18,17 +20,21 @@ NOISE = 0.05  # eq. 1
 LEARNING_RATE, BATCH = 5e-4, 64
 MOST_EPOCHS = 500  # the paper's 50 epochs each pass over the windows ten times
 PATIENCE, PROGRESS = 5, 0.01  # the loss has levelled off when five epochs bring less than 1%
+CALIBRATION_WINDOWS = 256
 
 
 def build() -> nn.Sequential:
-    """Table II: (batch, 1, 128, 128) in 0..1 to the same, through 256 numbers."""
+    """Table II: (batch, 1, 128, 128) in 0..1 to the same, through 256 numbers.
+
+    Batch normalisation cancels the bias of the convolution before it, so none is learned.
+    """
     layers: list[nn.Module] = []
     for narrow, wide in pairwise(CHANNELS):
-        layers += [nn.Conv2d(narrow, wide, 4, 2, 1), nn.BatchNorm2d(wide), nn.LeakyReLU(0.2, inplace=True)]
+        layers += [nn.Conv2d(narrow, wide, 4, 2, 1, bias=False), nn.BatchNorm2d(wide), nn.LeakyReLU(0.2, True)]
     flat = CHANNELS[-1] * SIDE * SIDE
     layers += [nn.Flatten(), nn.Linear(flat, LATENT), nn.Linear(LATENT, flat), nn.Unflatten(1, (-1, SIDE, SIDE))]
     for wide, narrow in pairwise(CHANNELS[:0:-1]):
-        layers += [nn.ConvTranspose2d(wide, narrow, 4, 2, 1), nn.BatchNorm2d(narrow), nn.ReLU(inplace=True)]
+        layers += [nn.ConvTranspose2d(wide, narrow, 4, 2, 1, bias=False), nn.BatchNorm2d(narrow), nn.ReLU(True)]
     return nn.Sequential(*layers, nn.ConvTranspose2d(CHANNELS[1], 1, 4, 2, 1), nn.Sigmoid())
 
 
@@ -82,11 +88,46 @@ def train(training: Image, validation: Image, epochs: int | None, seed: int) -> 
             best = copy.deepcopy(trainer.network)
         if len(losses) > 2 * PATIENCE and min(held_out[-PATIENCE:]) > (1 - PROGRESS) * min(held_out[:-PATIENCE]):
             break
-    return export(best), losses
+    return export(best, training), losses
 
 
-def export(network: nn.Sequential) -> bytes:
-    """The network as ONNX, rewritten with plain convolutions, which runtimes do faster than transposed ones."""
+def export(network: nn.Sequential, windows: Image) -> bytes:
+    """The network as ONNX in 8 bits, with the ranges that these grey windows reach in it."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        exact, prepared, small = (Path(folder, f"{name}.onnx") for name in ("exact", "prepared", "small"))
+        torch.onnx.export(
+            _plain(network),
+            (torch.zeros(1, 1, 128, 128),),
+            exact,
+            input_names=["windows"],
+            output_names=["restored"],
+            dynamic_axes={"windows": {0: "batch"}, "restored": {0: "batch"}},
+            dynamo=False,  # the newer exporter needs a further package
+        )
+        quantization.quant_pre_process(exact, prepared, skip_optimization=True, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            prepared,
+            small,
+            _Examples(windows),
+            op_types_to_quantize=["Conv", "Gemm"],
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,  # or sums saturate on CPUs without VNNI
+        )
+        return small.read_bytes()
+
+
+class _Examples(quantization.CalibrationDataReader):
+    def __init__(self, windows: Image) -> None:
+        chosen = torch.from_numpy(windows[:: 1 + len(windows) // CALIBRATION_WINDOWS])
+        self._batches = ({"windows": (batch[:, None] / 255).numpy()} for batch in chosen.split(16))
+
+    def get_next(self) -> dict[str, Floats] | None:
+        return next(self._batches, None)
+
+
+def _plain(network: nn.Sequential) -> nn.Sequential:
+    """The same function with plain convolutions alone, which runtimes do faster than transposed ones."""
     layers: list[nn.Module] = []
     for layer in copy.deepcopy(network).cpu().eval():
         if isinstance(layer, nn.BatchNorm2d):
@@ -94,18 +135,7 @@ def export(network: nn.Sequential) -> bytes:
             assert isinstance(before, nn.Conv2d | nn.ConvTranspose2d)
             layer = fuse_conv_bn_eval(before, layer, transpose=isinstance(before, nn.ConvTranspose2d))
         layers.append(layer)
-    plain = nn.Sequential(*(_SubPixel(part) if isinstance(part, nn.ConvTranspose2d) else part for part in layers))
-    file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # torch announces a newer exporter, which needs a further package
-        torch.onnx.export(
-            plain,
-            (torch.zeros(1, 1, 128, 128),),
-            file,  # type: ignore[arg-type]
-            input_names=["windows"],
-            dynamic_axes={"windows": {0: "batch"}},
-            dynamo=False,
-        )
-    return file.getvalue()
+    return nn.Sequential(*(_SubPixel(part) if isinstance(part, nn.ConvTranspose2d) else part for part in layers))
 
 
 class _SubPixel(nn.Module):

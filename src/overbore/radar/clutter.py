@@ -1,0 +1,61 @@
+"""What the default method's model says of a depth band: the scores that stones and layers reach in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from overbore.arrays import Bools, Floats
+from overbore.radar.echoes import PHASE, Echoes
+from overbore.radar.models import Model, Reflector
+from overbore.radar.thresholds import Tail, fit_tail
+
+USUAL_DECAY = 0.18  # of the scores' tail, in the simulated soils and real gravel that the method was tuned on
+PLAIN_GROUND = (1.3, 1.4, 1.5)  # the best scores of a few metres without any reflector, so that a tail always exists
+PLACE_WAVELENGTHS = 4.0
+COMPARED_PER_KM = 10.0  # a rate that a few clean lines observe, and need not extrapolate
+WIDTH_HANDICAP = 0.12  # so that about a third of the false alarms are spent on echoes unlike air's
+
+
+@dataclass(frozen=True)
+class Clutter:
+    """The site's scale of scores."""
+
+    width_worth: float
+    tail: Tail
+
+
+def stored(echoes: Echoes, start_m: float) -> list[Reflector]:
+    """For the model, the reflectors that could be voids, as if their line began at `start_m`."""
+    columns = [echoes.position_m + start_m, echoes.end_m - echoes.start_m, echoes.depth_m, echoes.strength]
+    rows = np.column_stack([*columns, echoes.phase])[echoes.could_be_void((0, np.inf))]
+    return list(map(tuple, rows.round(3).tolist()))
+
+
+def in_band(model: Model, band_m: tuple[float, float], per_km: float) -> Clutter:
+    """Set the worth of width, and then the tail of the scores.
+
+    A lining, water or the instrument's own pulse can turn a tunnel's phase, so a wide reflector may be one whatever its
+    phase. It has to outdo the site's wide clutter by as much as an echo like air's has to outdo the clutter like air.
+    """
+    assert model.site
+    position_m, width_m, depth_m, strength, phase = np.array(model.reflectors).reshape(-1, 5).T
+    wavelength_m = model.site.velocity.m_ns * 1000 / model.site.frequency_mhz
+    echoes = Echoes(position_m, position_m, position_m + width_m, depth_m, strength, strength, phase, wavelength_m)
+    inside = echoes.in_band(band_m)
+
+    def tail(scores: Floats, which: Bools, per_km: float) -> Tail:
+        peaks = _local_best(position_m[which], scores[which], PLACE_WAVELENGTHS * wavelength_m)
+        return fit_tail(np.r_[peaks, PLAIN_GROUND], model.length_m, per_km, clean=model.clean, usual_decay=USUAL_DECAY)
+
+    airy, wide = (
+        tail(scores, inside & which, COMPARED_PER_KM).score_at(COMPARED_PER_KM)
+        for scores, which in ((echoes.score(-np.inf), phase > 0), (strength, echoes.wide))
+    )
+    width_worth = min(airy - wide, PHASE) - WIDTH_HANDICAP
+    return Clutter(width_worth, tail(echoes.score(width_worth), inside, per_km))
+
+
+def _local_best(position_m: Floats, scores: Floats, reach_m: float) -> Floats:
+    """The scores that none nearby beats. Positions are in order."""
+    bounds = np.searchsorted(position_m, position_m[:, None] + [-reach_m, reach_m])
+    return scores[scores >= np.maximum.reduceat(np.r_[scores, 0], bounds.ravel())[::2]] if scores.size else scores
