@@ -49,7 +49,8 @@ def gauge(
     """
     path = Path(ascans)
     _check_options(velocity, rate, delay, probe)
-    parts, names = [], []
+    parts = []
+    names: list[str] = []
     for block in read_ascans(path, variable):
         rate_hz, delay_s = rate or _own_rate_hz(path, block), block.delay_s if delay is None else delay
         step = max(1, min(SCANS_AT_ONCE, SAMPLES_AT_ONCE // block.samples.shape[1]))
