@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import median_filter
 
+from overbore.arrays import Image
 from overbore.findings import Finding, Photo, Testimony
 from overbore.pipe.branch import Setting
 from overbore.pipe.camera import cracks
@@ -14,14 +15,16 @@ from overbore.pipe.camera.lines import trace_lines
 from overbore.pipe.camera.mosaic import Mosaic
 from overbore.pipe.camera.quality import JUDGEABLE, ramp
 from overbore.pipe.camera.sightings import RINGS, Region, Sighting, Viewpoint, place
-from overbore.pipe.camera.tracks import STRONG_SCORE, Track, follow_boxes, joined, seconded
+from overbore.pipe.camera.tracks import STRONG_SCORE, VIEWPOINT_M, Track, at_joints, follow_boxes, joined, seconded
 from overbore.pipe.measurements import Frame
 
 # A place stays in view for two or three radii of travel. The detector costs thrice the rest, and gets fewer frames.
-STEP_RADII, DETECTOR_STEP_RADII = 0.35, 0.65
+STEP_RADII, DETECTOR_STEP_RADII = 0.4, 0.75
+NEARLY_M, TURN_DEG = 0.02, 8
 FAINTEST_BOX = 0.25  # of the detector's `strong`
 FAINTEST_SCORE = 0.1
 CLUTTER_VIEWS = 21
+RING_DEG = 300  # anything wider has no clock position
 LEAST_SEEN = 0.4  # of a place
 SILENCE = 0.2  # the score of wall on which nothing showed
 # How much the camera's silence says against a large defect of each kind, and the size in mm that is large to it.
@@ -36,16 +39,23 @@ class Branch:
 
     def __init__(self, setting: Setting) -> None:
         self._bore = setting.bore
-        self.step_m = float(np.clip(STEP_RADII * self._bore.radius_m, 0.06, 0.25))
+        self.step_m = max(VIEWPOINT_M, STEP_RADII * self._bore.radius_m / 2)  # half steps are for a second look
         self._detector, self._mosaic, self._album = Detector(setting.detector), Mosaic(setting), Album(setting)
         self._boxes: list[Sighting] = []
         self._marks: list[cracks.Mark] = []
         self._clutter: list[float] = []  # of each view
+        self._traced: Frame | None = None
         self._detected: Frame | None = None
+        self._curious = False  # the last frame showed a line that one view cannot settle
+        self._detected_m: list[float] = []
         self._tracks: list[Track] = []
+        if unsought := [kind.replace("_", " ") for kind in OBSERVABILITY if kind not in self._detector.kinds]:
+            setting.notes.append(f"The detector was not trained to find these in the frames: {', '.join(unsought)}.")
 
     def add(self, frame: Frame) -> None:
         """Paint the wall that a frame shows, and note its lines and its boxes."""
+        if not (self._curious or self._moved(self._traced, frame, STEP_RADII)):
+            return
         image, bore = frame.image(), self._bore
         shown = self._mosaic.add(frame, image)
         if shown.quality.reliability < JUDGEABLE:
@@ -53,9 +63,9 @@ class Branch:
         view = Viewpoint(len(self._clutter), float(frame.time_s), float(frame.position_m[0]), shown.quality.reliability)
         lines = trace_lines(image, shown.wall_pixels(frame, bore))
         marks = [mark for line in lines if (mark := cracks.place_line(line, view, frame, bore))]
-        found = self._detector(image, FAINTEST_BOX * self._detector.strong) if self._due(frame) else []
-        boxes = [box for detection in found if (box := place(detection, view, frame, bore))]
+        boxes = self._detect(image, view, frame) if self._moved(self._detected, frame, DETECTOR_STEP_RADII) else []
         self._clutter.append(cracks.clutter_of(lines))
+        self._traced, self._curious = frame, cracks.unsettled(marks, self._clutter[-1])
         self._marks += marks
         self._boxes += boxes
         if boxes or any(mark.kind == "joint" or mark.evidence >= cracks.LEAST_EVIDENCE for mark in marks):
@@ -64,14 +74,13 @@ class Branch:
     def nominate(self) -> list[Finding]:
         """One candidate for each object."""
         radius_m, slack_m = self._bore.radius_m, 0.1 * self._bore.radius_m
-        boxed = follow_boxes(self._boxes, self._detector.strong, radius_m)
-        tracks = [track for track in boxed if track.kind != "crack"]
-        if "crack" in self._detector.kinds:  # someone whose detector has no cracks is not looking for them
-            traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), slack_m)
-            boxed_cracks = [track for track in boxed if track.kind == "crack"]
-            tracks += seconded(joined(traced, 2 * slack_m), boxed_cracks, slack_m)
+        boxed = follow_boxes(self._boxes, np.array(self._detected_m), self._detector.strong, radius_m)
+        joints = cracks.follow_joints(self._marks, 3 * slack_m)
+        tracks = at_joints([track for track in boxed if track.kind != "crack"], joints, 1.5 * radius_m)
+        traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), slack_m)
+        tracks += seconded(joined(traced, 0.05 + 2 * slack_m), [t for t in boxed if t.kind == "crack"], slack_m)
         self._tracks = joined([track for track in tracks if track.score >= FAINTEST_SCORE], slack_m)
-        return [self._finding(track) for track in (*self._tracks, *self._plain_joints())]
+        return [self._finding(track) for track in (*self._tracks, *self._plain(joints))]
 
     def testify(self, candidate: Finding) -> Testimony:
         """What the camera saw where another sensor nominated a defect."""
@@ -97,26 +106,27 @@ class Branch:
             reason="Nothing of the kind shows in the frames that passed this place.",
         )
 
-    def _due(self, frame: Frame) -> bool:
-        """Whether the camera has moved or turned enough since the detector's last frame; if so, this is its last."""
-        last = self._detected
-        if last is not None:
-            near = abs(frame.position_m[0] - last.position_m[0]) < DETECTOR_STEP_RADII * self._bore.radius_m
-            if near and frame.rotation[:, 2] @ last.rotation[:, 2] > math.cos(math.radians(8)):
-                return False
-        self._detected = frame
-        return True
+    def _moved(self, last: Frame | None, frame: Frame, radii: float) -> bool:
+        """Whether the camera has gone this far since the last frame, or has turned."""
+        if last is None or abs(frame.position_m[0] - last.position_m[0]) >= radii * self._bore.radius_m - NEARLY_M:
+            return True
+        return bool(frame.rotation[:, 2] @ last.rotation[:, 2] < math.cos(math.radians(TURN_DEG)))
 
-    def _plain_joints(self) -> list[Track]:
+    def _detect(self, image: Image, view: Viewpoint, frame: Frame) -> list[Sighting]:
+        self._detected = frame
+        self._detected_m.append(view.camera_m)
+        found = self._detector(image, FAINTEST_BOX * self._detector.strong)
+        return [box for detection in found if (box := place(detection, view, frame, self._bore))]
+
+    def _plain(self, joints: list[Track]) -> list[Track]:
         """The joints at which nothing was found. Where there is a LiDAR, it lists them."""
         if self._bore.measured_radius_m:
             return []
         rings = [track.region for track in self._tracks if track.kind in (*RINGS, "deformation") and track.score > 0.25]
-        joints = cracks.follow_joints(self._marks, 0.3 * self._bore.radius_m)
         return [joint for joint in joints if not any(ring.touches(joint.region, self._bore.radius_m) for ring in rings)]
 
     def _finding(self, track: Track) -> Finding:
-        region, ring = track.region, track.region.span_deg >= 360
+        region, ring = track.region, track.region.span_deg > RING_DEG
         firm = track.score >= STRONG_SCORE and not track.doubt
         return Finding(
             kind=track.kind,
@@ -124,7 +134,7 @@ class Branch:
             start_m=region.start_m,
             end_m=region.end_m,
             angle_deg=None if ring else region.angle_deg,
-            span_deg=region.span_deg,
+            span_deg=360.0 if ring else region.span_deg,
             size_mm=track.size_mm,
             video_s=track.best.view.time_s,
             testimony=(_testimony(track),),

@@ -5,6 +5,7 @@ ring, seams and tide marks follow the pipe, and the shadows in a spall have roug
 """
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ from overbore.pipe.camera.lines import Line
 from overbore.pipe.camera.projection import to_wall
 from overbore.pipe.camera.quality import ramp
 from overbore.pipe.camera.sightings import Region, Sighting, Viewpoint, grouped
-from overbore.pipe.camera.tracks import Track, doubt_about, views_of
+from overbore.pipe.camera.tracks import VIEWPOINT_M, VOTERS, Track, doubt_about, views_of
 from overbore.pipe.measurements import Frame
 from overbore.pipe.pose import Bore
 
@@ -29,8 +30,8 @@ RING_DEG = 150
 LINES_OF_AN_OBJECT = 3  # further lines in a frame are the wall's own
 PLAIN_CLUTTER = 400  # their weight on a plain wall
 MOST_CLUTTER = 1.3  # on a wall that is more lined than this, no line confirms itself
-EVEN_ODDS = 150  # evidence
-STILL_LINE = 0.004  # of the picture: a line that moves less with the camera's travel is on the lens
+EVEN_ODDS = 180  # evidence
+STILL_LINE = 0.01  # of the picture: a line that moves less with the camera's travel is on the lens
 LINED_WALL = "the wall has many other lines"
 
 
@@ -78,6 +79,12 @@ def clutter_of(lines: Sequence[Line]) -> float:
     return max(1.0, sum(float(line.weight) for line in lines[LINES_OF_AN_OBJECT:]) / PLAIN_CLUTTER)
 
 
+def unsettled(marks: Sequence[Mark], clutter: float) -> bool:
+    """Whether a frame shows a faint line on a plain wall. A hairline shows only in the last views before it passes."""
+    strongest = max((mark.evidence for mark in marks if mark.kind == "crack"), default=0)
+    return clutter <= MOST_CLUTTER and LEAST_EVIDENCE <= strongest < 8 * EVEN_ODDS
+
+
 def follow_cracks(marks: Sequence[Mark], clutter: Floats, slack_m: float) -> list[Track]:
     """One track for each line that some frames took for a crack. `clutter` is the usual one round each view."""
     ordered = sorted(marks, key=lambda mark: mark.region.centre_m)
@@ -90,10 +97,9 @@ def follow_cracks(marks: Sequence[Mark], clutter: Floats, slack_m: float) -> lis
         near = ordered[bisect_left(centres_m, region.start_m - 0.5) : bisect_right(centres_m, region.end_m + 0.5)]
         # Other views of the same place may show it to be part of a joint, or of a rough patch.
         others = [mark for mark in near if mark not in group and _same_place(region, mark, slack_m)]
-        evidence = sum(mark.evidence for mark in group)
-        purity = evidence / sum(mark.weight for mark in (*group, *others))
+        purity = sum(mark.evidence for mark in group) / sum(mark.weight for mark in (*group, *others))
         lined = float(clutter[best.view.index])
-        odds = evidence * ramp(purity, 0.1, 0.6) / (EVEN_ODDS * lined**2)
+        odds = _evidence(group) * ramp(purity, 0.1, 0.6) / (EVEN_ODDS * lined**2)
         widths = [mark.width_mm for mark in group if mark.width_mm and mark.confidence > 0.5]
         support = [*group, *(mark for mark in others if mark.kind == "crack")]
         doubt = doubt_about(support, 2, STILL_LINE) or (LINED_WALL if lined > MOST_CLUTTER else "")
@@ -112,6 +118,15 @@ def follow_joints(marks: Sequence[Mark], slack_m: float) -> list[Track]:
             region = Region(best.region.centre_m, best.region.centre_m, 0.0, 360.0)
             tracks.append(Track("joint", region, 0.0, best, views_of(group)))
     return tracks
+
+
+def _evidence(marks: Sequence[Mark]) -> float:
+    """That of the few best frames, one for each viewpoint: passing a line again, or slowly, adds nothing."""
+    frames: Counter[Viewpoint] = Counter()
+    for mark in marks:
+        frames[mark.view] += round(mark.evidence)
+    best = {round(view.camera_m / VIEWPOINT_M): total for view, total in reversed(frames.most_common())}
+    return sum(sorted(best.values())[-VOTERS:])
 
 
 def _same_place(region: Region, mark: Mark, slack_m: float) -> bool:
@@ -139,6 +154,8 @@ def _likeness(line: Line, slant_deg: Floats) -> float:
 def _width_mm(line: Line, pixel_m: Floats) -> float | None:
     """Its greatest width, where it is dark right across and wider than the lens's blur."""
     resolved = (line.width_px >= RESOLVED_PX) & (line.depth > RESOLVED_DEPTH)
+    resolved &= pixel_m < 1.5 * np.percentile(pixel_m, 25)  # elsewhere perspective has squeezed it
+    resolved &= line.width_px < 1.7 * np.median(line.width_px)  # those are corners and forks
     if resolved.sum() < 8:
         return None
     return float(np.percentile(np.sqrt(line.width_px[resolved] ** 2 - BLUR_PX**2) * pixel_m[resolved], 95) * 1000)

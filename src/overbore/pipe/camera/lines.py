@@ -50,7 +50,7 @@ def trace_lines(image: Image, wall: Bools) -> list[Line]:
         if len(points) >= 5:
             across = _across(points, excess)
             lines.append(
-                Line(points.astype(float), across, weights[label], length_px, *_section(points, across, light))
+                Line(points.astype(float), across, weights[label], length_px, *_section(points, across, light, labels))
             )
     return lines
 
@@ -106,13 +106,20 @@ def _across(points: Ints, excess: Floats) -> Floats:
     return np.column_stack([np.cos(turn), np.sin(turn)])
 
 
-def _section(points: Ints, across: Floats, light: Floats) -> tuple[Floats, Floats, Floats]:
-    """Depth, unevenness and width from the brightness across the line at each point."""
-    places = (points[:, None] + across[:, None] * PROFILE[:, None]).astype(np.float32)
-    profiles = cv2.remap(light, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    sides = np.stack([profiles[:, :SIDE], profiles[:, -SIDE:]])
-    levels = sides.mean(axis=2)
+def _section(points: Ints, across: Floats, light: Floats, labels: Ints) -> tuple[Floats, Floats, Floats]:
+    """Depth, unevenness and width from the brightness across the line at each point.
+
+    Where a line doubles back, what lies beside it is more of itself, and is not taken for wall.
+    """
+    x, y = (points.T[..., None] + across.T[..., None] * PROFILE).astype(np.float32)
+    profiles = cv2.remap(light, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    owners = labels[np.rint(y).astype(int).clip(0, len(light) - 1), np.rint(x).astype(int).clip(0, light.shape[1] - 1)]
+    sides, bare = (
+        np.stack([each[:, :SIDE], each[:, -SIDE:]]) for each in (profiles, owners != labels[*points[0, ::-1]])
+    )
+    share = (bare + 1e-3) / (bare + 1e-3).sum(axis=2, keepdims=True)
+    levels = (sides * share).sum(axis=2)
     wall, floor = levels.min(axis=0), profiles[:, MIDDLE].min(axis=1)
-    uneven = np.abs(levels[0] - levels[1]) + np.abs(sides - levels[..., None]).mean(axis=2).sum(axis=0)
+    uneven = np.abs(levels[0] - levels[1]) + (np.abs(sides - levels[..., None]) * share).sum(axis=(0, 2))
     dark = np.exp(profiles[:, SIDE:-SIDE]) < (np.exp(wall) + np.exp(floor))[:, None] / 2
     return wall - floor, uneven, dark.sum(axis=1) * 0.5

@@ -10,11 +10,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from overbore.pipe.camera.sightings import RINGS, Region, Sighting, grouped
+from overbore.arrays import Floats
+from overbore.pipe.camera.sightings import FURTHEST_RADII, RINGS, Region, Sighting, grouped
 
 VOTERS = 3  # an object's score is the mean of so many of its best views
 VIEWPOINT_M = 0.05  # frames that are nearer to each other than this are one viewpoint
 STILL_BOX = 0.02  # of the picture
+NEAREST_JOINTS_M = 0.45  # no pipe is laid in shorter lengths
 STRONG_SCORE = 0.65
 FEW_VIEWS = "it was seen from too few viewpoints"
 TRAVELS = "it keeps its place in the picture, as glare, dirt on the lens or a continuous defect would"
@@ -33,8 +35,12 @@ class Track:
     size_mm: float | None = None
 
 
-def follow_boxes(sightings: Sequence[Sighting], strong: float, radius_m: float) -> list[Track]:
-    """One track for each object that the detector boxed. A box above `strong` is probably real."""
+def follow_boxes(sightings: Sequence[Sighting], looked_m: Floats, strong: float, radius_m: float) -> list[Track]:
+    """One track for each object that the detector boxed, which it looked for from `looked_m`.
+
+    A box above `strong` is probably real. A view that should have shown the object, and did not, votes against it.
+    """
+    viewpoints_m = np.unique(np.round(looked_m / VIEWPOINT_M)) * VIEWPOINT_M
 
     def linked(one: Sighting, other: Sighting) -> bool:
         if one.kind != other.kind:
@@ -48,7 +54,10 @@ def follow_boxes(sightings: Sequence[Sighting], strong: float, radius_m: float) 
     for group in grouped(sightings, linked):
         votes = sorted(_by_viewpoint(group), key=lambda sighting: -sighting.confidence)
         confidences = [sighting.confidence for sighting in votes[:VOTERS]]
-        mean = np.average([*confidences, *[0] * (VOTERS - len(confidences))], weights=range(VOTERS, 0, -1))
+        behind = (votes[0].region.centre_m - viewpoints_m) / radius_m
+        chances = int(((behind > 1) & (behind < FURTHEST_RADII)).sum())
+        ballot = [*confidences, *[0] * (min(chances, VOTERS) - len(confidences))]
+        mean = np.average(ballot, weights=VOTERS - np.arange(len(ballot)))
         score = float(np.interp(mean, [0, strong, 1], [0, STRONG_SCORE, 1]))
         good = [sighting for sighting in votes if sighting.confidence >= 0.6 * confidences[0]]
         best = max(good, key=lambda sighting: sighting.confidence * (1 + sighting.whole) / max(sighting.ahead_m, 0.01))
@@ -60,12 +69,23 @@ def follow_boxes(sightings: Sequence[Sighting], strong: float, radius_m: float) 
 
 
 def joined(tracks: Sequence[Track], slack_m: float) -> list[Track]:
-    """Tracks of one kind, with those that are pieces of a stronger one taken into it."""
+    """The tracks without those that are pieces of a stronger one."""
     kept: list[Track] = []
     for track in sorted(tracks, key=lambda track: -track.score):
-        if not any(other.region.touches(track.region, slack_m, 15) and _piece(track, other) for other in kept):
+        if not any(_piece(track, other, slack_m) for other in kept):
             kept.append(track)
     return kept
+
+
+def at_joints(tracks: Sequence[Track], joints: Sequence[Track], reach_m: float) -> list[Track]:
+    """Displaced joints moved to where the ring itself was traced, which a loose box only hints at."""
+
+    def moved(track: Track) -> Track:
+        near = [joint.region for joint in joints if joint.region.touches(track.region, reach_m)]
+        ring = min(near, key=lambda ring: abs(ring.centre_m - track.region.centre_m), default=track.region)
+        return replace(track, region=ring)
+
+    return [moved(track) if track.kind in RINGS else track for track in tracks]
 
 
 def seconded(traced: Sequence[Track], boxed: Sequence[Track], slack_m: float) -> list[Track]:
@@ -101,7 +121,7 @@ def _by_viewpoint(sightings: Sequence[Sighting]) -> list[Sighting]:
     """The surest from each viewpoint, in order along the pipe. A stop or a pull-back adds none."""
     votes: list[Sighting] = []
     for sighting in sorted(sightings, key=lambda sighting: -sighting.confidence):
-        if all(abs(sighting.view.camera_m - vote.view.camera_m) >= VIEWPOINT_M for vote in votes):
+        if all(abs(sighting.view.camera_m - vote.view.camera_m) > 0.9 * VIEWPOINT_M for vote in votes):
             votes.append(sighting)
     return sorted(votes, key=lambda vote: vote.view.camera_m)
 
@@ -110,5 +130,9 @@ def _still(one: Sighting, other: Sighting, share: float = STILL_BOX) -> bool:
     return max(abs(a - b) for a, b in zip(one.box, other.box, strict=True)) < share
 
 
-def _piece(track: Track, whole: Track) -> bool:
-    return track.kind == whole.kind and (track.score < 0.9 or whole.region.holds(track.region))
+def _piece(track: Track, whole: Track, slack_m: float) -> bool:
+    if track.kind != whole.kind:
+        return False
+    if track.kind in RINGS:
+        return whole.region.touches(track.region, NEAREST_JOINTS_M)
+    return whole.region.touches(track.region, slack_m, 20) if track.score < 0.9 else whole.region.holds(track.region)

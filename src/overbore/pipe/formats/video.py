@@ -65,7 +65,7 @@ class Reel:
             raise InputError(path, "it holds no video that can be decoded", REMEDY)
         self._path, self._container, self.stream = path, container, stream
         stream.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self._rate = float(stream.average_rate or stream.guessed_rate or 25)
         self.stated_s = container.duration / av.time_base if container.duration else None
