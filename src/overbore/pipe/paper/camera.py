@@ -1,7 +1,7 @@
 """The visual branch (section 2.3): the detector's boxes on the wall, and the quality of the image at every place."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import cv2
 import numpy as np
@@ -9,32 +9,28 @@ import numpy as np
 from overbore.arrays import Floats, Image
 from overbore.findings import Finding, Photo
 from overbore.pipe.branch import Setting
-from overbore.pipe.camera.detector import Detection, Detector
+from overbore.pipe.camera.detector import Detector
 from overbore.pipe.camera.mosaic import REACH_RADII, Mosaic
-from overbore.pipe.camera.projection import to_pixels, to_wall
+from overbore.pipe.camera.projection import to_pixels
+from overbore.pipe.camera.sightings import Sighting, Viewpoint, place
 from overbore.pipe.measurements import Frame
 from overbore.pipe.paper.lidar import PATCH_M, patch_regions, patches_round
-from overbore.pipe.paper.places import FEATURES, Regions, Survey, shortest_arc
-from overbore.pipe.pose import Bore
+from overbore.pipe.paper.places import FEATURES, Regions, Survey
 from overbore.results.subfolder import Subfolder
 
 # The paper's rules for reflective and occluded pixels.
 REFLECTIVE_VALUE, REFLECTIVE_SATURATION = 230, 64
 OCCLUDED_GREY, OCCLUDED_GRADIENT, OCCLUDED_PIXELS = 25, 5, 50
 DESCRIPTORS = FEATURES["camera"][1:]
-_TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-OUTLINE = np.column_stack([np.cos(_TURN), np.sin(_TURN)])  # of the ellipse in a box, whose corners are mostly wall
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """One detection, placed on the wall."""
+class Described:
+    """One detection on the wall, with the quality of the image in its box."""
 
-    kind: str
-    region: tuple[float, float, float, float]
-    features: tuple[float, ...]
-    photo: Photo
-    time_s: float
+    sighting: Sighting
+    descriptors: Floats
+    file: str  # of its frame
 
 
 class CameraBranch:
@@ -47,32 +43,33 @@ class CameraBranch:
         self._rows = patches_round(setting.bore.radius_m)
         self._views = setting.wall.layer(self._rows, PATCH_M, np.float32, np.inf, (1 + len(DESCRIPTORS),))
         self._frames = Subfolder(setting.wall.scratch / "frames")
-        self._sightings: list[Sighting] = []
+        self._found: list[Described] = []
 
     @property
     def kinds(self) -> list[str]:
         """The class of each detection."""
-        return [sighting.kind for sighting in self._sightings]
+        return [found.sighting.kind for found in self._found]
 
     def add(self, frame: Frame) -> None:
-        """Describe the wall that a frame shows, and detect."""
+        """Describe the wall that a frame shows, and detect. Boxes are placed as the default method places them."""
         image, bore = frame.image(), self._setting.bore
         self._mosaic.add(frame, image)
         sums = integral_images(image)
         self._view(frame, sums)
-        placed = [(found, region) for found in self._detector(image) if (region := on_wall(frame, bore, found))]
-        file = self._frames.write_photo(str(len(self._sightings)), image) if placed else ""
-        for found, region in placed:
-            box = np.array([found.x0, found.y0, found.x1, found.y1])
-            features = (found.confidence, *describe(sums, box[None])[0])
-            photo = Photo(file=file, box=tuple(box / np.tile(image.shape[1::-1], 2)))
-            self._sightings.append(Sighting(found.kind, region, features, photo, frame.time_s))
+        view = Viewpoint(len(self._found), frame.time_s, frame.position_m[0], reliability=1.0)  # eq. 7a comes later
+        sightings = [sighting for box in self._detector(image) if (sighting := place(box, view, frame, bore))]
+        if sightings:
+            file = self._frames.write_photo(str(view.index), image)
+            boxes = np.array([sighting.box for sighting in sightings]) * np.tile(image.shape[1::-1], 2)
+            self._found += [Described(s, d, file) for s, d in zip(sightings, describe(sums, boxes), strict=True)]
 
     def survey(self) -> Survey:
         """Every detection, those below the screening threshold too."""
-        features = np.reshape([sighting.features for sighting in self._sightings], (-1, len(FEATURES["camera"])))
-        regions = Regions.of([sighting.region for sighting in self._sightings])
-        return Survey(regions, dict(zip(FEATURES["camera"], features.T, strict=True)))
+        rows = np.reshape([astuple(found.sighting.region) for found in self._found], (-1, 4))
+        rows[rows[:, 3] >= 360, 2] = np.nan
+        features = [(found.sighting.confidence, *found.descriptors) for found in self._found]
+        columns = np.reshape(features, (-1, len(FEATURES["camera"]))).T
+        return Survey(Regions.of(rows), dict(zip(FEATURES["camera"], columns, strict=True)))
 
     def views(self) -> Survey:
         """The descriptors of every patch that was ever in view."""
@@ -84,11 +81,12 @@ class CameraBranch:
 
     def illustrate(self, finding: Finding, detection: int) -> Finding:
         """The finding with the frame of one of its detections."""
-        sighting = self._sightings[detection]
-        target = self._setting.evidence.file(sighting.photo.file)
+        found = self._found[detection]
+        target = self._setting.evidence.file(found.file)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(self._frames.file(sighting.photo.file), target)
-        return finding.model_copy(update={"photo": sighting.photo, "video_s": float(sighting.time_s)})
+        shutil.copyfile(self._frames.file(found.file), target)
+        photo = Photo(file=found.file, box=found.sighting.box)
+        return finding.model_copy(update={"photo": photo, "video_s": float(found.sighting.view.time_s)})
 
     def _view(self, frame: Frame, sums: Floats) -> None:
         bore = self._setting.bore
@@ -125,19 +123,3 @@ def describe(sums: Floats, boxes: Floats) -> Floats:
     inside = sums[:, y1, x1] - sums[:, y0, x1] - sums[:, y1, x0] + sums[:, y0, x0]
     grey, square, reflection, occlusion = inside / ((x1 - x0) * (y1 - y0))
     return np.column_stack([grey, np.sqrt(np.maximum(square - grey**2, 0)), reflection, occlusion])
-
-
-def on_wall(frame: Frame, bore: Bore, found: Detection) -> tuple[float, float, float, float] | None:
-    """Start, end, angle and span of a box; None if it lies too far ahead to be placed.
-
-    A box round the vanishing point is a ring, which its outline locates and its centre does not.
-    """
-    low, high = np.array([found.x0, found.y0]), np.array([found.x1, found.y1])
-    chainage_m, angle_deg = to_wall(frame, bore, (low + high) / 2 + OUTLINE * (high - low) / 2)
-    if np.median(chainage_m) > frame.position_m[0] + REACH_RADII[1] * bore.radius_m:
-        return None
-    middle_deg, span_deg = shortest_arc(angle_deg, np.zeros(len(angle_deg)))
-    ring = span_deg > 180
-    start_m, end_m = np.percentile(chainage_m, (25, 75) if ring else (10, 90))
-    end_m = min(end_m, frame.position_m[0] + REACH_RADII[1] * bore.radius_m)
-    return (start_m, end_m, np.nan, 360.0) if ring else (start_m, end_m, middle_deg, span_deg)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from overbore.errors import InputError
 from overbore.findings import Finding, Sensor
 from overbore.pipe.branch import Branch, Method, Setting
 from overbore.pipe.paper.association import associate
@@ -26,6 +27,9 @@ BRANCHES: dict[Sensor, Callable[[Setting], Branch]] = {
 
 def conclude(method: str, branches: Mapping[Sensor, Any], setting: Setting) -> list[Finding]:
     """Screen in parallel, associate and confirm: the paper's Figure 2."""
+    if not branches:
+        problem = f"--method {method} needs {' or '.join(RULES[method].sensors)} data, and it has none"
+        raise InputError(setting.path, problem, "Choose a method for the sensors that it has.")
     parameters, camera = parameters_of(setting.calibration), branches.get("camera")
     surveys = {sensor: branch.survey() for sensor, branch in branches.items()}
     places = associate(surveys, camera and camera.views(), camera.kinds if camera else [], setting.bore.radius_m)

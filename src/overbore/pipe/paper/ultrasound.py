@@ -6,18 +6,19 @@ import warnings
 import numpy as np
 from scipy import fft
 
-from overbore.arrays import Floats
+from overbore.arrays import Floats, Ints
 from overbore.pipe.branch import Setting
 from overbore.pipe.measurements import AScans, Readings
 from overbore.pipe.paper.places import FEATURES, Regions, Survey
 from overbore.pipe.paper.scores import EPSILON
 from overbore.pipe.ultrasound.echoes import envelopes
-from overbore.pipe.ultrasound.thickness import VELOCITIES_M_S, measure, thickness_mm
+from overbore.pipe.ultrasound.thickness import VELOCITIES_M_S, Gauged, joined, measure, thickness_mm, unmasked
 from overbore.results.evidence import Gap
 
 FOOTPRINT_ALONG_M, FOOTPRINT_ROUND_M = 0.015, 0.010  # half-widths, eq. 2b
 WINDOW_M = 2 * FOOTPRINT_ALONG_M
 RECORDS_PER_WINDOW = 3
+FEWEST_SAMPLES = 32  # a shorter record holds no echo
 CONSECUTIVE = 5  # K, eq. 27e
 SIGNAL_S, NOISE_S = (-0.5e-6, 0.5e-6), (-1.5e-6, -0.5e-6)  # about the front echo, eq. 27e
 BAND_EDGES_HZ = 0.25e6 * 2 ** np.arange(0, 6.1, 0.5)  # eq. 25: half octaves of equal weight, to suit any probe
@@ -36,6 +37,7 @@ class UltrasoundBranch:
         self._velocity_m_s = rig.ultrasound.velocity_m_s or VELOCITIES_M_S.get(rig.pipe.material or "")
         self._in_mm = bool(self._velocity_m_s or rig.ultrasound.readings)  # otherwise only ratios are known
         self._records = [np.zeros((0, BANDS + len(BAND_EDGES_HZ) - 1))]
+        self._gauged: list[Gauged] = []
 
     def add(self, measurement: AScans | Readings) -> None:
         """Take A-scans or a gauge's readings."""
@@ -45,19 +47,32 @@ class UltrasoundBranch:
             records[:, ANGLE] = measurement.angle_deg
         if isinstance(measurement, Readings):
             records[:, THICKNESS] = np.where(measurement.thickness_mm > 0, measurement.thickness_mm, np.nan)
-        else:
+            self._records.append(records)
+        elif measurement.samples.shape[1] >= FEWEST_SAMPLES and measurement.rate_hz > 0:
             step = np.floor(measurement.chainage_m * RECORDS_PER_WINDOW / WINDOW_M)
             picked = np.flatnonzero(np.diff(step, prepend=np.inf))
+            burst = np.minimum(picked[:, None] + np.arange(CONSECUTIVE), len(step) - 1)
+            envelope = envelopes(measurement.samples[burst.ravel()], measurement.rate_hz)
+            gauged = measure(envelope, measurement.delay_s, self._setting.rig.ultrasound.probe)
+            own = Gauged(*(values[::CONSECUTIVE].copy() for values in vars(gauged).values()))
             records = records[picked]
-            records[:, THICKNESS:] = _acoustics(measurement, picked, self._velocity_m_s or 1.0)
-        self._records.append(records)
+            records[:, FRONT] = own.front_peak
+            records[:, SNR] = snr_db(measurement.samples[picked], measurement.rate_hz, own.front_s)
+            records[:, INSTABILITY] = instability(gauged.front_peak.reshape(burst.shape))
+            records[:, BANDS:] = band_energies(measurement.samples[picked], measurement.rate_hz)
+            self._records.append(records)
+            self._gauged.append(own)
 
     def survey(self) -> Survey:
         """Every window with a back wall: without one the features cannot be computed. Also paints the wall."""
         records = np.vstack(self._records)
+        if self._gauged:
+            gauged = unmasked(joined(self._gauged))
+            records[:, THICKNESS] = thickness_mm(gauged.round_trip_s, self._velocity_m_s or 1.0)  # eq. 21
+            records[:, BACK] = gauged.back_peak
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # a median of nothing is NaN, which means unavailable
-            windows = _windows(records[np.isfinite(records[:, THICKNESS])])
+            windows = _windows(records)
             reference = _baselines(windows)
         nominal_mm = self._setting.rig.pipe.wall_mm
         if self._in_mm and nominal_mm:
@@ -104,45 +119,46 @@ class UltrasoundBranch:
             self._setting.notes.append("The probe's angle is not known, so its track is drawn along the crown.")
 
 
-def _acoustics(scans: AScans, picked: np.ndarray, velocity_m_s: float) -> Floats:
-    """The columns of a record from THICKNESS on, for the picked scans."""
-    burst = np.minimum(picked[:, None] + np.arange(CONSECUTIVE), len(scans.samples) - 1)
-    gauged = measure(envelopes(scans.samples[burst.ravel()], scans.rate_hz), scans.delay_s)
-    fronts = np.nan_to_num(gauged.front_peak).reshape(burst.shape)
-    own = slice(None, None, CONSECUTIVE)
-    signal = scans.samples[picked].astype(float)
-    signal -= signal.mean(axis=1, keepdims=True)
-    since_front_s = np.arange(signal.shape[1]) / scans.rate_hz - gauged.front_s[own, None]
-    strength, noise = (_rms(signal, (since_front_s >= a) & (since_front_s < b)) for a, b in (SIGNAL_S, NOISE_S))
-    power = np.abs(fft.rfft(signal)) ** 2  # eq. 20
-    band = np.digitize(fft.rfftfreq(signal.shape[1], 1 / scans.rate_hz), BAND_EDGES_HZ)
-    energy = power @ (band[:, None] == np.arange(1, len(BAND_EDGES_HZ)))
-    return np.column_stack(
-        [
-            thickness_mm(gauged.round_trip_s[own], velocity_m_s),  # eq. 21
-            gauged.back_peak[own],
-            gauged.front_peak[own],
-            20 * np.log10((strength + EPSILON) / (noise + EPSILON)),  # eq. 27b
-            np.where(fronts[:, 0] > 0, fronts.std(axis=1) / (fronts.mean(axis=1) + EPSILON), np.nan),  # eq. 27d
-            energy / (power.sum(axis=1, keepdims=True) + EPSILON),  # eq. 24
-        ]
-    )
+def snr_db(samples: Ints | Floats, rate_hz: float, front_s: Floats) -> Floats:
+    """Eq. 27b for scans whose front echoes come at these times; NaN where a window lies outside the record."""
+    signal = samples - samples.mean(axis=1, keepdims=True)
+    since_front_s = np.arange(signal.shape[1]) / rate_hz - front_s[:, None]
+
+    def rms(window_s: tuple[float, float]) -> Floats:
+        inside = (since_front_s >= window_s[0]) & (since_front_s < window_s[1])
+        return np.sqrt((signal**2 * inside).sum(axis=1) / np.where(inside.any(axis=1), inside.sum(axis=1), np.nan))
+
+    return 20 * np.log10((rms(SIGNAL_S) + EPSILON) / (rms(NOISE_S) + EPSILON))
 
 
-def _rms(signal: Floats, inside: np.ndarray) -> Floats:
-    return np.sqrt((signal**2 * inside).sum(axis=1) / np.where(inside.any(axis=1), inside.sum(axis=1), np.nan))
+def instability(fronts: Floats) -> Floats:
+    """Eq. 27d for the front echoes of consecutive scans, (records, K). One that is lost after the first counts as 0."""
+    heights = np.nan_to_num(fronts)
+    return np.where(heights[:, 0] > 0, heights.std(axis=1) / (heights.mean(axis=1) + EPSILON), np.nan)
+
+
+def band_energies(samples: Ints | Floats, rate_hz: float) -> Floats:
+    """Eq. 20 and 24: each band's share of each scan's energy."""
+    power = np.abs(fft.rfft(samples - samples.mean(axis=1, keepdims=True))) ** 2
+    band = np.digitize(fft.rfftfreq(samples.shape[1], 1 / rate_hz), BAND_EDGES_HZ)
+    return power @ (band[:, None] == np.arange(1, len(BAND_EDGES_HZ))) / (power.sum(axis=1, keepdims=True) + EPSILON)
 
 
 def _windows(records: Floats) -> Floats:
-    """The median record of each window, in order of chainage."""
+    """The median record of each window, in order of chainage.
+
+    Table 3 asks for stable, repeatable echoes. Most of a window's records must have a back wall, or a grain in
+    concrete would pass for a wall that is nearly gone.
+    """
     records = records[np.argsort(records[:, CHAINAGE])]
     steps, firsts = np.unique(np.floor(records[:, CHAINAGE] / WINDOW_M), return_index=True)
-    windows = np.zeros((len(steps), records.shape[1]))
-    for window, members in zip(windows, np.split(records, firsts[1:]), strict=False):
-        window[:] = np.nanmedian(members, axis=0)
-        window[ANGLE] = members[len(members) // 2, ANGLE]  # angles on both sides of the crown have no median
-    windows[:, CHAINAGE] = (steps + 0.5) * WINDOW_M
-    return windows
+    windows = []
+    for step, members in zip(steps, np.split(records, firsts[1:]), strict=False):
+        read = members[np.isfinite(members[:, THICKNESS])]
+        if 2 * len(read) > len(members):
+            angle_deg = read[len(read) // 2, ANGLE]  # angles on both sides of the crown have no median
+            windows.append([(step + 0.5) * WINDOW_M, angle_deg, *np.nanmedian(read[:, THICKNESS:], axis=0)])
+    return np.reshape(windows, (-1, records.shape[1]))
 
 
 def _baselines(windows: Floats) -> Floats:
