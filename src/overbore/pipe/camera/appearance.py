@@ -14,7 +14,7 @@ from overbore.pipe.camera.detector import Detector
 from overbore.pipe.camera.lines import trace_lines
 from overbore.pipe.camera.mosaic import Mosaic
 from overbore.pipe.camera.quality import JUDGEABLE, ramp
-from overbore.pipe.camera.sightings import RINGS, Region, Sighting, Viewpoint, place
+from overbore.pipe.camera.sightings import RINGS, SLACK_RADII, Region, Sighting, Viewpoint, place
 from overbore.pipe.camera.tracks import STRONG_SCORE, VIEWPOINT_M, Track, at_joints, follow_boxes, joined, seconded
 from overbore.pipe.measurements import Frame
 
@@ -73,12 +73,11 @@ class Branch:
 
     def nominate(self) -> list[Finding]:
         """One candidate for each object."""
-        radius_m, slack_m = self._bore.radius_m, 0.1 * self._bore.radius_m
+        radius_m, slack_m = self._bore.radius_m, SLACK_RADII * self._bore.radius_m
         boxed = follow_boxes(self._boxes, np.array(self._detected_m), self._detector.strong, radius_m)
-        joints = cracks.follow_joints(self._marks, 3 * slack_m)
-        tracks = at_joints([track for track in boxed if track.kind != "crack"], joints, 1.5 * radius_m)
-        traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), slack_m)
-        tracks += seconded(joined(traced, 0.05 + 2 * slack_m), [t for t in boxed if t.kind == "crack"], slack_m)
+        traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), radius_m)
+        joints = cracks.follow_joints(self._marks, radius_m)
+        tracks = at_joints(seconded(joined(traced, 0.05 + 2 * slack_m), boxed, slack_m), joints, 1.5 * radius_m)
         self._tracks = joined([track for track in tracks if track.score >= FAINTEST_SCORE], slack_m)
         return [self._finding(track) for track in (*self._tracks, *self._plain(joints))]
 

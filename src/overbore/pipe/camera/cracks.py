@@ -4,6 +4,7 @@ A crack is thin for its darkness, has the same plain wall on both sides, and wan
 ring, seams and tide marks follow the pipe, and the shadows in a spall have rough wall beside them.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from overbore.arrays import Floats
 from overbore.pipe.camera.lines import Line
 from overbore.pipe.camera.projection import to_wall
 from overbore.pipe.camera.quality import ramp
-from overbore.pipe.camera.sightings import Region, Sighting, Viewpoint, grouped
+from overbore.pipe.camera.sightings import SLACK_RADII, Region, Sighting, Viewpoint, grouped
 from overbore.pipe.camera.tracks import VIEWPOINT_M, VOTERS, Track, doubt_about, views_of
 from overbore.pipe.measurements import Frame
 from overbore.pipe.pose import Bore
@@ -30,7 +31,8 @@ RING_DEG = 150
 LINES_OF_AN_OBJECT = 3  # further lines in a frame are the wall's own
 PLAIN_CLUTTER = 400  # their weight on a plain wall
 MOST_CLUTTER = 1.3  # on a wall that is more lined than this, no line confirms itself
-EVEN_ODDS = 180  # evidence
+PORES_M = (0.04, 0.1)  # a shorter line is a row of pores
+EVEN_ODDS = 140  # evidence
 STILL_LINE = 0.01  # of the picture: a line that moves less with the camera's travel is on the lens
 LINED_WALL = "the wall has many other lines"
 
@@ -82,11 +84,12 @@ def clutter_of(lines: Sequence[Line]) -> float:
 def unsettled(marks: Sequence[Mark], clutter: float) -> bool:
     """Whether a frame shows a faint line on a plain wall. A hairline shows only in the last views before it passes."""
     strongest = max((mark.evidence for mark in marks if mark.kind == "crack"), default=0)
-    return clutter <= MOST_CLUTTER and LEAST_EVIDENCE <= strongest < 8 * EVEN_ODDS
+    return clutter <= MOST_CLUTTER and LEAST_EVIDENCE <= strongest < 10 * EVEN_ODDS
 
 
-def follow_cracks(marks: Sequence[Mark], clutter: Floats, slack_m: float) -> list[Track]:
+def follow_cracks(marks: Sequence[Mark], clutter: Floats, radius_m: float) -> list[Track]:
     """One track for each line that some frames took for a crack. `clutter` is the usual one round each view."""
+    slack_m = SLACK_RADII * radius_m
     ordered = sorted(marks, key=lambda mark: mark.region.centre_m)
     centres_m = [mark.region.centre_m for mark in ordered]
     likely = [mark for mark in marks if mark.kind == "crack" and mark.evidence >= LEAST_EVIDENCE]
@@ -99,7 +102,8 @@ def follow_cracks(marks: Sequence[Mark], clutter: Floats, slack_m: float) -> lis
         others = [mark for mark in near if mark not in group and _same_place(region, mark, slack_m)]
         purity = sum(mark.evidence for mark in group) / sum(mark.weight for mark in (*group, *others))
         lined = float(clutter[best.view.index])
-        odds = _evidence(group) * ramp(purity, 0.1, 0.6) / (EVEN_ODDS * lined**2)
+        length_m = math.hypot(region.end_m - region.start_m, math.radians(region.span_deg) * radius_m)
+        odds = _evidence(group) * ramp(purity, 0.1, 0.6) * ramp(length_m, *PORES_M) / (EVEN_ODDS * lined**2)
         widths = [mark.width_mm for mark in group if mark.width_mm and mark.confidence > 0.5]
         support = [*group, *(mark for mark in others if mark.kind == "crack")]
         doubt = doubt_about(support, 2, STILL_LINE) or (LINED_WALL if lined > MOST_CLUTTER else "")
@@ -108,11 +112,11 @@ def follow_cracks(marks: Sequence[Mark], clutter: Floats, slack_m: float) -> lis
     return tracks
 
 
-def follow_joints(marks: Sequence[Mark], slack_m: float) -> list[Track]:
+def follow_joints(marks: Sequence[Mark], radius_m: float) -> list[Track]:
     """One track for each ring that several frames showed at one chainage."""
     rings = [mark for mark in marks if mark.kind == "joint"]
     tracks = []
-    for group in grouped(rings, lambda one, other: one.region.touches(other.region, slack_m)):
+    for group in grouped(rings, lambda one, other: one.region.touches(other.region, 3 * SLACK_RADII * radius_m)):
         if not doubt_about(group, 2, STILL_LINE):
             best = max(group, key=lambda mark: mark.weight)
             region = Region(best.region.centre_m, best.region.centre_m, 0.0, 360.0)

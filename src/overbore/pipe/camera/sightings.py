@@ -16,6 +16,7 @@ from overbore.pipe.pose import Bore
 FURTHEST_RADII = 5.0  # beyond this a pixel is worth too much pipe to place anything
 RINGS = ("joint_offset",)
 FURTHEST_LINK_M = 1.0
+SLACK_RADII = 0.1  # how far two frames may differ on where a near place is
 
 S = TypeVar("S", bound="Sighting")
 

@@ -18,6 +18,7 @@ VIEWPOINT_M = 0.05  # frames that are nearer to each other than this are one vie
 STILL_BOX = 0.02  # of the picture
 NEAREST_JOINTS_M = 0.45  # no pipe is laid in shorter lengths
 STRONG_SCORE = 0.65
+CLEAR_LINE = 0.92  # a crack with such a score is no stray piece of something else
 FEW_VIEWS = "it was seen from too few viewpoints"
 TRAVELS = "it keeps its place in the picture, as glare, dirt on the lens or a continuous defect would"
 
@@ -89,10 +90,13 @@ def at_joints(tracks: Sequence[Track], joints: Sequence[Track], reach_m: float) 
 
 
 def seconded(traced: Sequence[Track], boxed: Sequence[Track], slack_m: float) -> list[Track]:
-    """Cracks from the tracer and the detector. They look for different things, so their agreement counts."""
+    """The tracer's cracks and the detector's objects together. They look for different things, so agreement counts."""
     tracks, spare = [], list(boxed)
     for track in sorted(traced, key=lambda track: -track.score):
-        boxes = [box for box in spare if box.region.touches(track.region, slack_m, 5)]
+        near = [box for box in spare if box.region.touches(track.region, slack_m, 5)]
+        if track.score < CLEAR_LINE and any(box.kind == "spalling" and box.score > 0.45 for box in near):
+            continue  # the shadow under its rim
+        boxes = [box for box in near if box.kind == "crack"]
         box = max(boxes, key=lambda box: box.score, default=None)
         if box and track.score > 0.1:
             spare = [other for other in spare if other not in boxes]
@@ -135,4 +139,8 @@ def _piece(track: Track, whole: Track, slack_m: float) -> bool:
         return False
     if track.kind in RINGS:
         return whole.region.touches(track.region, NEAREST_JOINTS_M)
-    return whole.region.touches(track.region, slack_m, 20) if track.score < 0.9 else whole.region.holds(track.region)
+    return (
+        whole.region.touches(track.region, slack_m, 20)
+        if track.score < CLEAR_LINE
+        else whole.region.holds(track.region)
+    )
