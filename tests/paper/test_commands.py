@@ -60,7 +60,7 @@ def test_the_ablation_gives_what_a_baseline_gives_when_it_is_run(recording, pape
         run = overbore.evaluate(result.path, truth)
         assert by_method(run, "counts")[method] == by_method(ablation, "table7_counts")[method]
         assert by_method(run, "objects")[method] == by_method(ablation, "table7_objects")[method]
-        assert by_method(run, "objects")[method]["found"] >= 5
+        assert by_method(run, "counts")[method]["tp"] >= 5
 
 
 def test_calibration_takes_its_ranges_from_the_run(calibration):
@@ -73,7 +73,9 @@ def test_one_file_holds_the_defaults_calibration_beside_the_papers(cli, recordin
     with pytest.raises(UsageError, match="no calibration for --method default"):
         overbore.pipe.inspect(recording, tmp_path / "early", calibration=file)
     default = overbore.pipe.inspect(recording, tmp_path / "default")
-    assert "6 defects in 1 recording" in cli("pipe", "calibrate", default.path, "--truth", truth, "--out", file).stdout
+    assert (
+        "Recordings: 1. Defects: 6." in cli("pipe", "calibrate", default.path, "--truth", truth, "--out", file).stdout
+    )
     parts = read_calibration(file)
     assert parts["paper"] == read_calibration(calibration)["paper"]
     assert 0 < parts["default"]["review"] <= parts["default"]["confirm"] < 1

@@ -46,7 +46,7 @@ def calibrate(results: Paths, truth: Paths, out: str | Path, *, seed: int = 0) -
             raise InputError("--truth", problem, f"Label {FEWEST_DEFECTS} at the very least, and better a hundred.")
         parts[family], remark = FITTERS[family](cases, seed)
         notes = [note for each in labelled for note in each.notes]
-        basis[family] = " ".join([f"{defects} defects in {len(cases)} recordings.", remark, *notes])
+        basis[family] = " ".join([f"Recordings: {len(cases)}. Defects: {defects}.", remark, *notes])
     return write_calibration(Path(out), parts, basis)
 
 
@@ -55,8 +55,10 @@ def _fit_paper(cases: Sequence[Case], seed: int) -> Fitted:
     samples = selection.split(labelled, seed)
     parameters = selection.select(samples)
     confirmed = [judge(sample.places, PROPOSED, parameters).confirmed for sample in samples]
-    held_out = selection.count(samples, selection.TEST, confirmed)
+    chosen, held_out = (selection.count(samples, part, confirmed) for part in (selection.VALIDATION, selection.TEST))
     remark = (
+        f"The thresholds rest on {chosen.tp + chosen.fn} of them and {chosen.fp + chosen.tn} other groups, where the "
+        "paper had 18 and 87. "
         f"On the 15% of groups that set nothing, --method {PROPOSED} confirms {held_out.tp} of "
         f"{held_out.tp + held_out.fn} defects and {held_out.fp} of {held_out.fp + held_out.tn} others."
     )
