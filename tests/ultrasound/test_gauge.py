@@ -34,6 +34,12 @@ def test_one_back_wall_in_plastic(gauged, gain):
     assert found.thickness_mm[0] == pytest.approx(27, abs=0.3) and found.back_walls[0] == 1
 
 
+def test_a_second_layer_behind_the_wall_does_not_hide_it(gauged):
+    layers = [(17, 0.9), (17 + 22, 0.6), *((39 + after, 0.4) for after in (15, 22, 30, 37, 45, 52))]
+    found = gauged(scan([(0.2, 3), *layers], mhz=2.25, us=100), velocity=2730)
+    assert found.thickness_mm[0] == pytest.approx(22 * 2730 / 2000, abs=0.3)
+
+
 def test_at_low_gain_three_periods_are_not_taken_for_one(gauged):
     walls = [(17 + trip * 2000 * 10 / STEEL, height) for trip, height in enumerate([0.7, 0.05, 0.04, 0.045, 0.02])]
     assert gauged(scan([(0.2, 3), *walls])).thickness_mm[0] == pytest.approx(10, abs=0.15)

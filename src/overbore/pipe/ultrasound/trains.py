@@ -80,12 +80,13 @@ def _follow(
 
 
 def _crowded(envelope: Envelopes, echoes: Echoes, train: Train, allowed: Bools) -> Bools:
-    """Short trains among too many other echoes, or after a clipped one, which at high gain is the true back wall."""
+    """Weak, short trains among too many other echoes, or after a clipped one: at high gain, the true back wall."""
     after_s = echoes.time_s - pick(echoes.time_s, train.first)[:, None]
     among = allowed & (after_s < np.maximum((train.count + 0.5) * train.period_s, 40 * envelope.pulse_s)[:, None])
     rivals = (among & (echoes.peak > 0.3 * pick(echoes.peak, train.first)[:, None])).sum(axis=1) - train.count
     passed_over = (allowed & echoes.clipped & (after_s < 0)).any(axis=1)
-    return ((train.count <= 3) & (rivals > MOST_RIVALS)) | ((train.count <= 2) & passed_over)
+    weak = pick(echoes.peak, train.first) < 0.2 * echoes.peak.max(axis=1)  # a loud crowd is a second layer's echoes
+    return ((train.count <= 3) & weak & (rivals > MOST_RIVALS)) | ((train.count <= 2) & passed_over)
 
 
 def _is_multiple(envelope: Envelopes, echoes: Echoes, train: Train) -> Bools:
