@@ -115,6 +115,14 @@ def test_a_typed_truth_file(tmp_path):
     assert (objects["objects"], objects["named_right"]) == (1, 1)
 
 
+def test_a_typed_accent_matches_the_one_in_a_file_name_from_macos(tmp_path):
+    result = store(tmp_path / "a", {"Su\N{COMBINING DIAERESIS}d": (FINDINGS[:1], None)})
+    (objects,) = rows(
+        overbore.evaluate(result, write(tmp_path / "t.csv", "source,start_m,end_m\nSüd,1,2\n")), "objects"
+    )
+    assert (objects["objects"], objects["found"]) == (1, 1)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

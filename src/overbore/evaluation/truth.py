@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,8 +44,8 @@ class Truth:
 
 
 def plain_name(name: str) -> str:
-    """A path as it is compared, whatever its case and slashes."""
-    return name.replace("\\", "/").strip("/").casefold()
+    """A path as it is compared, whatever its case and slashes. macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFKC", name).replace("\\", "/").strip("/").casefold()
 
 
 def read_truth(path: Path) -> Truth:
@@ -53,7 +54,7 @@ def read_truth(path: Path) -> Truth:
     if "start_m" not in table:
         labels: dict[str, dict[str, bool]] = defaultdict(dict)
         for file, split, label in zip(table.text("file"), table.text("split"), _flags(table, "label"), strict=True):
-            labels[split.casefold()][plain_name(file)] = label
+            labels[plain_name(split)][plain_name(file)] = label
         return Truth(path, labels=dict(labels))
     column = next((column for column in NAME_COLUMNS if column in table), None)
     objects: dict[str, list[TrueObject]] = {} if column else {"": []}
@@ -65,7 +66,7 @@ def read_truth(path: Path) -> Truth:
 
 
 def _objects(table: Table) -> list[TrueObject]:
-    kinds = [column_key(kind) for kind in table.text("kind")]
+    kinds = [column_key(plain_name(kind)) for kind in table.text("kind")]
     numbers = {name: table.numbers(column).tolist() for column, name in NUMBERS.items() if column in table}
     met = [bool(letters) or "seen_by" not in table for letters in table.text("seen_by")]
     objects = []
