@@ -38,19 +38,25 @@ def find_bore(
 
 def _cylinder(cloud: Floats, sensor: Floats) -> Floats | None:
     """The axis (y, z) at base_link and the radius, or None if the points lie on no pipe."""
-    x, y, z = cloud[:, :: max(1, cloud.shape[1] // 3000)].astype(float)
-    reach = np.hypot(y - sensor[1], z - sensor[2])
-    if len(x) < 200:
+    points = cloud[:, :: max(1, cloud.shape[1] // 3000)].astype(float)
+    if points.shape[1] < 200:
         return None
-    radius = float(np.median(reach))
-    # Water, sediment and the crawler itself lie below; the far pipe may bend.
-    kept = (z - sensor[2] > -0.5 * radius) & (np.abs(x - sensor[0]) < 6 * radius)
-    x, y, z = x[kept], y[kept], z[kept]
-    if len(x) < 100:
-        return None
+    ahead, aside, above = points - sensor[:, None]
+    radius = float(np.median(np.hypot(aside, above)))
+    # The far pipe may bend. Water, sediment and the crawler itself lie below, so the wall overhead is fitted first.
+    near = np.abs(ahead) < 6 * radius
+    kept, terms = near & (above > 0), np.array([sensor[1], sensor[2], radius, 0, 0])
+    for _ in range(2):
+        if kept.sum() < 100:
+            return None
+        terms = least_squares(_misfit, terms, args=(points[:, kept],), loss="soft_l1", f_scale=0.01, max_nfev=30).x
+        on_wall = np.abs(_misfit(terms, points)) < 0.02 + 0.03 * radius
+        if on_wall[kept].mean() < 0.5 or not 0.05 < terms[2] < 2.5:
+            return None
+        kept = near & on_wall
+    return terms[:3]
 
-    def residual(p: Floats) -> Floats:
-        return np.hypot(y - p[0] - p[3] * x, z - p[1] - p[4] * x) - p[2]
 
-    fit = least_squares(residual, [sensor[1], sensor[2], radius, 0, 0], loss="soft_l1", f_scale=0.01, max_nfev=30)
-    return fit.x[:3] if np.median(np.abs(fit.fun)) < 0.02 + 0.03 * radius and 0.05 < fit.x[2] < 2.5 else None
+def _misfit(terms: Floats, points: Floats) -> Floats:
+    x, y, z = points
+    return np.hypot(y - terms[0] - terms[3] * x, z - terms[1] - terms[4] * x) - terms[2]

@@ -32,17 +32,18 @@ INVERT_DEG = 50  # on each side of the lowest line
 def find_inward(surface: Surface) -> Iterator[Finding]:
     """One finding for each thing in the bore, and one for each deformed length of pipe."""
     diameter_mm = 2 * surface.radius_mm
-    depth_mm = -np.nan_to_num(surface.uneven_mm)
+    depth_mm = np.nan_to_num(surface.lasting_mm - surface.uneven_mm)
     # A pipe cannot go oval and recover within less than its radius.
     deformed = binary_opening(
         _oval_mm(surface) > DEFORMATION * diameter_mm, np.ones(round(surface.relief.radius_m / CELL_M))
     )
     dents = np.zeros_like(surface.seen)
     edge_mm = min(max(EDGE * diameter_mm, 4), PROTRUSION_MM / 2)
-    for patch in find_patches((-surface.coarse_mm > edge_mm + 2 * surface.error_mm) & surface.seen, surface):
+    inward = surface.lasting_mm - surface.coarse_mm > edge_mm + 2 * np.maximum(surface.error_mm, surface.roughness_mm)
+    for patch in find_patches(inward & surface.seen, surface):
         deepest_mm = float(np.quantile(patch.of(depth_mm), 0.97))
         core = patch.where(patch.of(depth_mm) >= min(deepest_mm / 2, deepest_mm))
-        of_ring = np.mean(core.of(surface.whole_mm)) < -deepest_mm / 2
+        of_ring = np.mean(core.of(surface.whole_mm - surface.lasting_mm)) < -deepest_mm / 2
         if not of_ring and (kind := _foreign(surface, core, deepest_mm)):
             yield _protrusion(surface, kind, core, deepest_mm)
         else:
@@ -79,7 +80,7 @@ def _steepness(surface: Surface, core: Patch) -> float:
     """The slope of its flanks at half height, round the ring."""
     filled_mm = np.nan_to_num(surface.uneven_mm[:, core.along])
     slopes = np.abs(np.roll(filled_mm, 1, axis=0) - filled_mm) / (surface.relief.row_m * 1000)
-    rows = np.unique(core.rows[:, None] + [0, 1]) % ROWS
+    rows = np.union1d(core.rows, core.rows + 1) % ROWS
     return float(np.median(slopes[rows].max(axis=0)))
 
 

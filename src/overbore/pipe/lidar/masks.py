@@ -8,7 +8,7 @@ from scipy.ndimage import binary_opening, maximum_filter1d, median_filter, unifo
 
 from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Testimony
-from overbore.pipe.lidar.relief import ANGLES_RAD, OUTWARD, Relief, lengths, quantile_of
+from overbore.pipe.lidar.relief import ANGLES_RAD, CELL_M, OUTWARD, Relief, lengths, quantile_of
 from overbore.pipe.lidar.verdicts import Region, finding
 
 SHALLOWEST_MM = 15.0
@@ -17,6 +17,7 @@ FLATTER = 0.35  # of the rise that a round invert shows from its middle to its s
 BEYOND_MM = 60.0  # no longer the wall, however eroded
 SPECK_MM = 20.0  # a cell or two that stand out this far from all around them hold spray or stray returns
 SHORTEST_CHAMBER, CHAMBER_EDGE = 30, 12  # columns
+BRIDGE = 25  # columns from each side, across which two floors are one
 FROM_INVERT_RAD = np.abs(ANGLES_RAD - np.pi)[:, None]
 
 
@@ -31,7 +32,7 @@ class Masks:
 def mask(relief: Relief) -> tuple[Relief, Masks]:
     """The relief of the wall alone, and what was taken out."""
     height_mm = (relief.radius_m * 1000 + relief.residual_mm) * OUTWARD[:, 1:]
-    masks = Masks(_floor_mm(relief, height_mm), _chambers(relief))
+    masks = Masks(_floor_mm(relief), _chambers(relief))
     covered_mm = maximum_filter1d(np.nan_to_num(masks.floor_mm, nan=-1e9), 2 * CHAMBER_EDGE + 1) + ABOVE_FLOOR_MM
     off = (np.abs(relief.residual_mm - relief.usual_mm) > SPECK_MM) & (relief.weight > 0)
     speck = off & (uniform_filter(off.astype(np.float32), 3, mode=("wrap", "nearest")) < 2.5 / 9)
@@ -41,7 +42,7 @@ def mask(relief: Relief) -> tuple[Relief, Masks]:
 def find_masked(relief: Relief, masks: Masks, centre_mm: Floats) -> Iterator[Finding]:
     """A row for a person to look at, since shape alone tells neither silt from water nor a manhole from a collapse."""
     depth_mm, diameter_mm = floor_depth_mm(relief, masks, centre_mm), relief.radius_m * 2000
-    for along in lengths(np.isfinite(depth_mm), bridges=masks.chamber):
+    for along in lengths(np.isfinite(depth_mm), bridges=maximum_filter1d(np.isfinite(depth_mm), 2 * BRIDGE + 1)):
         size_mm = float(np.nanquantile(depth_mm[along], 0.9))
         span_deg = 2 * float(np.degrees(np.arccos(np.clip(1 - 2 * size_mm / diameter_mm, -1, 1))))
         reason = f"A level surface lies {size_mm:.0f} mm above the invert: silt, or water too muddy to mirror."
@@ -59,9 +60,11 @@ def floor_depth_mm(relief: Relief, masks: Masks, centre_mm: Floats) -> Floats:
     return masks.floor_mm + relief.centre_mm[:, 1] - centre_mm[:, 1] + relief.radius_m * 1000
 
 
-def _floor_mm(relief: Relief, height_mm: Floats) -> Floats:
+def _floor_mm(relief: Relief) -> Floats:
     """Where the bottom of a ring is level from side to side. A squeezed pipe's is flatter than round, but not level."""
-    radius_mm, seen = relief.radius_m * 1000, relief.weight > 0
+    residual_mm, weight = relief.blur(relief.residual_mm, CELL_M)
+    radius_mm, seen = relief.radius_m * 1000, (weight > 0) & maximum_filter1d(relief.weight > 0, 7, axis=1)
+    height_mm = (radius_mm + residual_mm) * OUTWARD[:, 1:]
     level_mm = quantile_of(height_mm, seen & (np.radians(20) > FROM_INVERT_RAD), 0.5, axis=0)
     half_rad = np.arccos(np.clip(-np.nan_to_num(level_mm, nan=-radius_mm) / radius_mm, 0, 1))
     middle, sides = (

@@ -7,8 +7,9 @@ import numpy as np
 
 from overbore.arrays import Floats
 from overbore.findings import Finding, Testimony
+from overbore.matching import degrees_apart
 from overbore.pipe.lidar.patches import Patch, find_patches
-from overbore.pipe.lidar.relief import CELL_M
+from overbore.pipe.lidar.relief import ANGLES_RAD, CELL_M
 from overbore.pipe.lidar.surface import Surface
 from overbore.pipe.lidar.verdicts import Region, finding, profile, reliability_of, score_of, spall_limit_mm
 
@@ -17,6 +18,7 @@ FLOOR_MM = 0.4  # of error that the fit of the axis leaves
 SHAPE_ERROR = 0.08  # of the ring's own shape, which is only nearly an oval
 SMALLEST_M2 = 0.002
 HOLE_SCATTER_MM = 5.0
+WORN_MM = 3.0  # the fitted oval takes up about two thirds of the loss
 PLOTTED = 15  # columns on each side
 
 
@@ -25,6 +27,7 @@ def find_outward(surface: Surface) -> Iterator[Finding]:
     coarse_mm, fine_mm = surface.coarse_mm - surface.whole_mm, surface.uneven_mm - surface.whole_mm
     error_mm = np.hypot(surface.error_mm, FLOOR_MM + SHAPE_ERROR * np.abs(surface.whole_mm).max(axis=0))
     edge_mm = np.maximum(EDGE_MM, 3 * np.maximum(error_mm, surface.roughness_mm))
+    mouths = []
     for patch in find_patches((coarse_mm > edge_mm) & (surface.error_mm < 5), surface):
         patch = patch.where(np.isfinite(patch.of(fine_mm)) & (patch.of(surface.relief.weight) > 0))
         if not len(patch.rows):
@@ -34,9 +37,39 @@ def find_outward(surface: Surface) -> Iterator[Finding]:
             continue
         # Rays that run up a lateral end at all depths within one cell. A spall has a floor.
         if np.median(core.of(surface.relief.scatter_mm)) > HOLE_SCATTER_MM:
-            yield _lateral(surface, core)
+            mouths.append(core)
         else:
             yield _spall(surface, core, fine_mm, float(np.median(core.of(error_mm))))
+    yield from (_lateral(surface, mouth) for mouth in _whole_mouths(surface, mouths))
+    yield from _worn_crown(surface)
+
+
+def _whole_mouths(surface: Surface, parts: list[Patch]) -> list[Patch]:
+    """Slanting rays see only the near and the far side of a mouth."""
+    mouths: list[Patch] = []
+    for part in sorted(parts, key=lambda part: part.along.start):
+        for i, mouth in enumerate(mouths):
+            shared_m = len(np.intersect1d(mouth.rows, part.rows)) * surface.relief.row_m
+            if shared_m and (part.along.start - mouth.along.stop) * CELL_M < 1.5 * shared_m:
+                mouths[i] = Patch(np.append(mouth.rows, part.rows), np.append(mouth.columns, part.columns))
+                break
+        else:
+            mouths.append(part)
+    return mouths
+
+
+def _worn_crown(surface: Surface) -> Iterator[Finding]:
+    """Acid eats the crown along whole pipes, which leaves no sound wall before or after to measure it against."""
+    from_crown_deg = degrees_apart(np.degrees(ANGLES_RAD), 0)
+    seen = surface.seen.mean(axis=1) > 0.5
+    crown, shoulders = seen & (from_crown_deg < 35), seen & (np.abs(from_crown_deg - 60) < 15)
+    if crown.any() and shoulders.any():
+        rise_mm = float(surface.odd_mm[crown].mean() - surface.odd_mm[shoulders].mean())
+        if rise_mm > WORN_MM:
+            reason = "All along here the crown lies beyond any oval that fits the wall: it is eaten away, or not round."
+            said = Testimony(sensor="lidar", score=0.5, reliability=0.8, reason=reason)
+            region = Region(*surface.relief.ends_m(slice(0, len(surface.plain))), 0, 90)
+            yield finding("spalling", region, said, {})
 
 
 def _spall(surface: Surface, core: Patch, fine_mm: Floats, error_mm: float) -> Finding:
@@ -44,10 +77,12 @@ def _spall(surface: Surface, core: Patch, fine_mm: Floats, error_mm: float) -> F
     body_mm, depth_mm = np.quantile(core.of(fine_mm), [0.65, 0.99]).tolist()
     area_m2, limit_mm = core.area_m2(surface), spall_limit_mm(float(surface.roughness_mm[core.along].mean()))
     error_mm *= max(1, SMALLEST_M2 / area_m2) ** 2
+    endless = core.along.stop - core.along.start > 0.8 * len(surface.plain)
     size_error_mm = math.hypot(error_mm, depth_mm - body_mm)
     said = Testimony(
         sensor="lidar",
-        score=score_of(body_mm, error_mm, limit_mm),
+        # With no sound wall before or after it, a hollow may be the pipe's own shape.
+        score=min(score_of(body_mm, error_mm, limit_mm), 0.6 if endless else 1),
         reliability=reliability_of(error_mm, max(limit_mm, body_mm / 2)),
         reason=f"The wall lies up to {depth_mm:.0f} ± {max(size_error_mm, 1):.0f} mm deep over "
         f"{area_m2 * 1e4:.0f} cm²; up to {limit_mm:.0f} mm is usual here.",

@@ -29,7 +29,8 @@ def _touches(found: Finding, start_m: float, end_m: float) -> bool:
 
 
 def _family(found: Finding) -> str:
-    return "joint" if found.kind == "joint_offset" else found.kind
+    """A measured hollow is never joined to an unmeasured length of worn crown."""
+    return "joint" if found.kind in ("joint", "joint_offset") else f"{found.kind} {found.size_mm is None}"
 
 
 def _joined(*pair: Finding) -> Finding:

@@ -29,8 +29,10 @@ class Surface:
     uneven_mm: Floats  # likewise, from the stretch's usual shape
     coarse_mm: Floats  # the same, smoothed further
     error_mm: Floats  # of `coarse_mm`
-    whole_mm: Floats  # the part of `uneven_mm` that belongs to whole rings: tolerance, ovality, corrugation
+    lasting_mm: Floats  # the part of `uneven_mm` that is each pipe's own size and ovality
+    whole_mm: Floats  # that, and whatever else belongs to whole rings: a squeeze, a groove, corrugation
     roughness_mm: Floats  # (columns,) how far the rest of `coarse_mm` usually strays, noise included
+    odd_mm: Floats  # (ROWS,) by which the usual shape is no oval; taken out of the maps
     seen: Bools
     plain: Bools  # (columns,) False at joints
     rings: Rings  # of `residual_mm`
@@ -50,20 +52,22 @@ def smooth(relief: Relief, line: Centreline) -> Surface:
 
     fine_mm, fine_weight = relief.blur(uneven_mm, FINE_M)
     fine_mm[fine_weight < 0.02] = np.nan
-    coarse_mm, _ = relief.blur(uneven_mm, COARSE_M, relief.weight / (1 + relief.weight) * plain)
+    coarse_mm, coarse_weight = relief.blur(uneven_mm, COARSE_M, relief.weight / (1 + relief.weight) * plain)
     error_mm = (relief.blur(uneven_mm, COARSE_M)[1] + 1e-6) ** -0.5
-    seen = (error_mm < WORST_ERROR_MM) & (fine_weight > 0.3)
+    seen = (error_mm < WORST_ERROR_MM) & (fine_weight > 0.3) & (coarse_weight > 0)
 
     weight = relief.weight * plain
     mass, total = (gaussian_filter1d(v, RING_M / CELL_M, axis=1) for v in (weight, weight * (uneven_mm + shape_mm)))
     rings = fit_rings(total / (mass + 1e-9), mass * 4, (20, 50, 50), (30, 15, 8, 4))
-    whole_mm = _whole_mm(rings, shape_mm, coarse_mm, seen)
+    made_mm = np.stack([median_filter(term, UNIT, mode="reflect") for term in rings.terms_mm.T], axis=1)
+    # A long spall lasts too, but leaves its rings far from oval.
+    lasting_mm = (HARMONICS @ made_mm.T - shape_mm) * np.clip(2 - 2 * median_filter(rings.misfit_mm, UNIT), 0, 1)
+    whole_mm = lasting_mm + _passing_mm(rings.terms_mm - made_mm, rings.misfit_mm, coarse_mm - lasting_mm, seen)
     strays_mm = np.nan_to_num(quantile_of(np.abs(coarse_mm - whole_mm), seen, 0.5, axis=0))
     roughness_mm = 1.48 * median_filter(strays_mm, UNIT, mode="reflect")
     radius_mm = relief.radius_m * 1000 + size_mm
-    return Surface(
-        relief, radius_mm, fine_mm + shape_mm, fine_mm, coarse_mm, error_mm, whole_mm, roughness_mm, seen, plain, rings
-    )
+    maps_mm = (fine_mm + shape_mm, fine_mm, coarse_mm, error_mm, lasting_mm, whole_mm)
+    return Surface(relief, radius_mm, *maps_mm, roughness_mm, bias_mm[:, 0], seen, plain, rings)
 
 
 def _plain(relief: Relief, line: Centreline) -> Bools:
@@ -75,18 +79,14 @@ def _plain(relief: Relief, line: Centreline) -> Bools:
     return plain
 
 
-def _whole_mm(rings: Rings, shape_mm: Floats, coarse_mm: Floats, seen: Bools) -> Floats:
-    """Each pipe has its own size and ovality, and a squeezed one widens at its sides, where no wall is missing."""
-    made_mm = np.stack([median_filter(term, UNIT, mode="reflect") for term in rings.terms_mm.T], axis=1)
-    change_mm = rings.terms_mm - made_mm
-    # A long spall lasts too, but leaves its rings far from oval.
-    lasting_mm = (HARMONICS @ made_mm.T - shape_mm) * np.clip(2 - 2 * median_filter(rings.misfit_mm, UNIT), 0, 1)
-    inward_mm = -np.where(seen, coarse_mm - lasting_mm, 0).min(axis=0)
+def _passing_mm(change_mm: Floats, misfit_mm: Floats, coarse_mm: Floats, seen: Bools) -> Floats:
+    """Short changes of whole rings. A squeezed pipe widens at its sides, where no wall is missing."""
+    inward_mm = -np.where(seen, coarse_mm, 0).min(axis=0)
     # A wide spall also looks oval to a fit, but nothing near it comes inward.
     squeezed = np.clip(maximum_filter1d(inward_mm, 41) / 3 - 1, 0, 1)
-    oval = (np.hypot(*change_mm[:, OVAL].T) < 2 * inward_mm + 2) & (rings.misfit_mm < 0.5 + 0.03 * inward_mm)
+    oval = (np.hypot(*change_mm[:, OVAL].T) < 2 * inward_mm + 2) & (misfit_mm < 0.5 + 0.03 * inward_mm)
     squeeze_mm = HARMONICS @ change_mm.T * gaussian_filter1d(squeezed * oval, 1)
     # Only wall that did come inward is excused for it, or the rest of a dented ring would pass for a hollow.
-    whole_mm = lasting_mm + np.maximum(squeeze_mm, (coarse_mm - lasting_mm).clip(None, 0))
-    left_mm = coarse_mm - whole_mm
-    return whole_mm + np.nan_to_num(quantile_of(left_mm, seen & (left_mm > -2), 0.25, axis=0)).clip(0)
+    squeeze_mm = np.maximum(squeeze_mm, coarse_mm.clip(None, 0))
+    left_mm = coarse_mm - squeeze_mm
+    return squeeze_mm + np.nan_to_num(quantile_of(left_mm, seen & (left_mm > -2), 0.25, axis=0)).clip(0)
