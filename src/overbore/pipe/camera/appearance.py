@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import median_filter
 
-from overbore.arrays import Image
+from overbore.arrays import Bools, Image
 from overbore.findings import Finding, Photo, Testimony
 from overbore.pipe.branch import Setting
 from overbore.pipe.camera import cracks
@@ -63,7 +63,8 @@ class Branch:
         view = Viewpoint(len(self._clutter), float(frame.time_s), float(frame.position_m[0]), shown.quality.reliability)
         lines = trace_lines(image, shown.wall_pixels(frame, bore))
         marks = [mark for line in lines if (mark := cracks.place_line(line, view, frame, bore))]
-        boxes = self._detect(image, view, frame) if self._moved(self._detected, frame, DETECTOR_STEP_RADII) else []
+        due = self._moved(self._detected, frame, DETECTOR_STEP_RADII)
+        boxes = self._detect(image, shown.overlay, view, frame) if due else []
         self._clutter.append(cracks.clutter_of(lines))
         self._traced, self._curious = frame, cracks.unsettled(marks, self._clutter[-1])
         self._marks += marks
@@ -111,10 +112,10 @@ class Branch:
             return True
         return bool(frame.rotation[:, 2] @ last.rotation[:, 2] < math.cos(math.radians(TURN_DEG)))
 
-    def _detect(self, image: Image, view: Viewpoint, frame: Frame) -> list[Sighting]:
+    def _detect(self, image: Image, overlay: Bools | None, view: Viewpoint, frame: Frame) -> list[Sighting]:
         self._detected = frame
         self._detected_m.append(view.camera_m)
-        found = self._detector(image, FAINTEST_BOX * self._detector.strong)
+        found = self._detector(image, FAINTEST_BOX * self._detector.strong, overlay)
         return [box for detection in found if (box := place(detection, view, frame, self._bore))]
 
     def _plain(self, joints: list[Track]) -> list[Track]:
