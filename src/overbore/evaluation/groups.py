@@ -25,14 +25,15 @@ class Groups:
     member: Ints  # for each row; -1 for none
     positive: Bools
     kind: np.ndarray
+    lowest: float = -math.inf  # the score of a group with no rows
 
     def any(self, rows: Bools) -> Bools:
         """Eq. 46b: whether each group has one of these rows."""
         return np.bincount(self.member[rows] + 1, minlength=len(self.positive) + 1)[1:] > 0
 
     def outcome(self, score: Floats, flagged: Bools) -> Outcome:
-        """Each group's highest score and its decision. One with no rows ranks last, and is not flagged."""
-        highest = np.full(len(self.positive) + 1, -np.inf)
+        """Each group's highest score and its decision. One with no rows is not flagged."""
+        highest = np.full(len(self.positive) + 1, self.lowest)
         np.fmax.at(highest, self.member, score)
         return Outcome(self.positive, self.kind, highest[:-1], self.any(flagged))
 
@@ -95,7 +96,8 @@ def _regions(case: Case) -> Groups:
         group = np.where(nearest < len(objects), nearest, plain[metre])
         on_defect = np.append(positive[: len(objects)], False)[nearest]
         member.append(np.where(neutral(rows, case.objects, case.source) & ~on_defect, -1, group))
-    return Groups(np.concatenate(member), positive, np.array([one.kind for one in objects] + [PLAIN] * left.sum(), str))
+    kind = np.array([one.kind for one in objects] + [PLAIN] * left.sum(), str)
+    return Groups(np.concatenate(member), positive, kind, lowest=0.0)
 
 
 def _as_finding(kind: str, start_m: float, end_m: float, angle_deg: float) -> Finding:
