@@ -118,6 +118,15 @@ def test_a_hair_on_the_lens_and_overlay_text_are_not_confirmed(drive):
     assert found[0].photo.box[1] > 0.2  # the hair, and not the text above it
 
 
+@pytest.mark.parametrize(("row", "listed"), [(60, 1), (330, 0)])
+def test_light_through_the_crown_is_for_review_and_a_glint_below_is_nothing(drive, row, listed):
+    def draw(image):
+        return cv2.line(cv2.multiply(image, (0.6,) * 3), (150, row), (230, row - 10), (255,) * 3, 5)
+
+    _, found, _ = drive([0.0, 0.12], draw=draw)
+    assert [(each.kind, each.status) for each in found] == [("crack", "review")] * listed
+
+
 def test_silence_counts_only_against_what_the_camera_could_have_seen(drive):
     branch, _, setting = drive(STOPS_M[:10], kinds=["spalling", "crack"])
     assert "joint offset" in setting.notes[0]

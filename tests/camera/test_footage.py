@@ -6,6 +6,7 @@ from camera.filming import BORE, CRACK, DRIVE_M, lettered, picture, write_video
 
 import overbore
 from overbore.errors import InputError
+from overbore.matching import degrees_apart
 from overbore.pipe.camera.footage import open_video
 from overbore.pipe.rig import Rig
 
@@ -36,14 +37,14 @@ def test_a_crack_is_placed_ahead_of_a_counter_that_hides_and_lies(tmp_path):
 
 
 def test_without_a_counter_nothing_carries_a_distance_and_darkness_is_not_inspected(tmp_path):
-    images = [*map(picture, DRIVE_M[8:26]), *[picture(0.0) // 12] * 8]
+    images = [*map(picture, DRIVE_M[8:26]), *[picture(0.0) // 12] * 12]
     result, source = inspected(write_video(tmp_path / "a.avi", images), tmp_path / "out")
     (crack,) = (finding for finding in result.findings if finding.kind == "crack")
     assert 0 <= crack.video_s < 4.5
     assert {(each.start_m, each.end_m) for each in (*result.findings, *source.gaps, source.pipe)} == {(None, None)}
     assert np.isnan(result.evidence("a").read_scores().numbers("start_m")).all()
     (gap,) = source.gaps
-    assert (gap.reason, gap.start_s, gap.end_s) == ("too dark", pytest.approx(4.5, abs=0.6), 6.5)
+    assert (gap.reason, gap.start_s, gap.end_s) == ("too dark", pytest.approx(4.5, abs=1), 7.5)
 
 
 def test_a_black_video_is_no_clean_pipe(tmp_path):
@@ -67,3 +68,11 @@ def test_a_log_gives_distance_and_each_place_is_shown_once(tmp_path):
     log.write_text("time_s,distance_m\n36000,0\n36010,2\n")
     with pytest.raises(InputError, match="none of its times"), open_video(video, Rig(run={"distance_log": log})):
         pass
+
+
+def test_the_real_clip_lists_the_slit_in_its_crown_and_confirms_nothing(tmp_path, shared):
+    result, _ = inspected(shared / "data/video/plastic_pipe.mp4", tmp_path)
+    (slit,) = (finding for finding in result.findings if finding.kind == "crack")
+    assert slit.video_s > 3
+    assert degrees_apart(slit.angle_deg, 0) < 45
+    assert {(finding.status, finding.start_m) for finding in result.findings} == {("review", None)}

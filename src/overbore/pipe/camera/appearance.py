@@ -10,6 +10,7 @@ from overbore.findings import Finding, Photo, Testimony
 from overbore.pipe.branch import Setting
 from overbore.pipe.camera import cracks
 from overbore.pipe.camera.album import Album
+from overbore.pipe.camera.daylight import find_slits, follow_slits
 from overbore.pipe.camera.detector import Detector
 from overbore.pipe.camera.lines import trace_lines
 from overbore.pipe.camera.mosaic import Mosaic
@@ -42,6 +43,7 @@ class Branch:
         self.step_m = max(VIEWPOINT_M, STEP_RADII * self._bore.radius_m / 2)  # half steps are for a second look
         self._detector, self._mosaic, self._album = Detector(setting.detector), Mosaic(setting), Album(setting)
         self._boxes: list[Sighting] = []
+        self._slits: list[Sighting] = []
         self._marks: list[cracks.Mark] = []
         self._clutter: list[float] = []  # of each view
         self._traced: Frame | None = None
@@ -61,7 +63,9 @@ class Branch:
         if shown.quality.reliability < JUDGEABLE:
             return
         view = Viewpoint(len(self._clutter), float(frame.time_s), float(frame.position_m[0]), shown.quality.reliability)
-        lines = trace_lines(image, shown.wall_pixels(frame, bore))
+        wall = shown.wall_pixels(frame, bore)
+        lines = trace_lines(image, wall)
+        slits = [slit for streak in find_slits(image, wall) if (slit := place(streak, view, frame, bore))]
         marks = [mark for line in lines if (mark := cracks.place_line(line, view, frame, bore))]
         due = self._moved(self._detected, frame, DETECTOR_STEP_RADII)
         boxes = self._detect(image, shown.overlay, view, frame) if due else []
@@ -69,7 +73,8 @@ class Branch:
         self._traced, self._curious = frame, cracks.unsettled(marks, self._clutter[-1])
         self._marks += marks
         self._boxes += boxes
-        if boxes or any(mark.kind == "joint" or mark.evidence >= cracks.LEAST_EVIDENCE for mark in marks):
+        self._slits += slits
+        if boxes or slits or any(mark.kind == "joint" or mark.evidence >= cracks.LEAST_EVIDENCE for mark in marks):
             self._album.keep(view, image)
 
     def nominate(self) -> list[Finding]:
@@ -79,6 +84,7 @@ class Branch:
         traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), radius_m)
         joints = cracks.follow_joints(self._marks, radius_m)
         tracks = at_joints(seconded(joined(traced, 0.05 + 2 * slack_m), boxed, slack_m), joints, 1.5 * radius_m)
+        tracks += follow_slits(self._slits, radius_m)
         self._tracks = joined([track for track in tracks if track.score >= FAINTEST_SCORE], slack_m)
         return [self._finding(track) for track in (*self._tracks, *self._plain(joints))]
 

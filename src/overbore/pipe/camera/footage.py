@@ -67,7 +67,8 @@ class Footage:
             place, now_s = places[index], time_s[index]
             arrived_s = arrived_s if index and places[index - 1] == place else now_s
             leaving = index + 1 == len(places) or places[index + 1] != place
-            if place in views and (now_s - arrived_s < 2 * LOOK_AGAIN_S or now_s - looked_s < LOOK_AGAIN_S):
+            passing = self._course.source and now_s - arrived_s < 2 * LOOK_AGAIN_S  # only a counter can say so
+            if place in views and (passing or now_s - looked_s < LOOK_AGAIN_S):
                 self._faults[index] = "" if self._course.source else None
                 continue
             if not leaving and self._faults[index - 1] and now_s - looked_s < LOOK_AGAIN_S:

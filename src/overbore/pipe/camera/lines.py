@@ -39,7 +39,7 @@ def trace_lines(image: Image, wall: Bools) -> list[Line]:
     wide = _strength(np.asarray(cv2.resize(light, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), "f"))
     excess = np.maximum(_strength(light), cv2.resize(wide - 1, grey.shape[::-1])) - FAINT
     ink = (excess > 0) & wall
-    _, labels = cv2.connectedComponents(cv2.dilate(ink.view(np.uint8), np.ones((3, 3), np.uint8)))
+    labels = np.asarray(cv2.connectedComponents(cv2.dilate(ink.view(np.uint8), np.ones((3, 3), np.uint8)))[1], np.int32)
     places = np.flatnonzero(ink)
     owners, strengths = labels.ravel()[places], excess.ravel()[places]
     weights = np.bincount(owners, np.minimum(strengths, 4))
