@@ -79,7 +79,7 @@ def pipe_run(findings, end_m=12.0, gaps=(), notes=(), sensors=True, **header):
             else finding
             for i, finding in enumerate(findings)
         ]
-        coverage = {"camera": 0.97, "lidar": 0.83, "ultrasound": 0.012} if sensors else {"camera": 0.9}
+        coverage = {"camera": 0.97, "lidar": 0.83, "ultrasound": 0.012} if sensors else {"camera": 0.96}
         run = PipeRun(**{"start_m": 0.0, "end_m": end_m, "coverage": coverage} | header)
         return Source(name="", method="default", recorded=DAY, findings=dressed, gaps=gaps, notes=notes, pipe=run)
 

@@ -87,7 +87,10 @@ def test_a_tunnel_that_passes_under_the_pipe_between_two_lines_counts(tmp_path):
     assert overbore.corridor(result.path, file, tmp_path / "out").collapse_risks == 0
     tunnel = Structure(id="T1", crossings=[("a", 10), ("b", 10)], path=[ground(10, 8), ground(10, -8)], heading_deg=0)
     publish(result.path, result.run.model_copy(update={"structures": (tunnel,)}))
-    assert overbore.corridor(result.path, file, tmp_path / "out").collapse_risks == 2
+    assert overbore.corridor(result.path, file, tmp_path / "out").collapse_risks == 1
+    assert [row["why"] for row in table(tmp_path / "out")][1:] == [
+        f"Collapse risk: beside {one}" for one in ("crack F3", "tunnel T1")
+    ]
     decide(result, "run", 0, "reject")
     assert overbore.corridor(result.path, file, tmp_path / "out").collapse_risks == 0
 
@@ -99,6 +102,13 @@ def test_what_cannot_be_placed_is_named_and_still_listed(pristine, tmp_path, cli
     joint = next(row for row in table(tmp_path / "out") if row["kind"] == "joint_offset")
     assert (joint["chainage_m"], joint["why"]) == ("", "Not placed on the route")
     assert "'=1+1" in [row["pipe_or_line"] for row in table(tmp_path / "out")]
+
+
+def test_a_branch_that_nobody_surveyed_is_named(folders, tmp_path):
+    file = route(tmp_path, drawn(0, 30, from_manhole="MH1", to_manhole="MH2"), drawn(100, 140))
+    overbore.corridor(folders, file, tmp_path / "out")
+    page = (tmp_path / "out" / "corridor.html").read_text(encoding="utf-8")
+    assert "Neither survey saw any of branch 2." in page and "<b>50 m</b>not inspected inside" in page
 
 
 def test_a_route_with_its_axes_swapped_is_noticed(folders, tmp_path):

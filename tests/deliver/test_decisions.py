@@ -73,6 +73,15 @@ def test_an_added_finding_joins_the_methods_only_after_a_rerun(tmp_path):
     assert joined.standing == "act"
 
 
+def test_undoing_an_addition_takes_its_comments_too(tmp_path):
+    result = scan(tmp_path / "out", void(10))
+    added = add(result, void(30, source="line"), "Ana")
+    decide(result, "line", 1, "comment", comment="probed")
+    decide(result, "line", 0, "reject")
+    journal.undo(result.path, added.id, "Ana")
+    assert standings(result) == [("void", 10, "rejected")]
+
+
 def test_recoding_drops_a_size_that_meant_something_else(tmp_path):
     result = write(tmp_path / "out", {"run": pipe_run([defect("spalling", 5, 90, size_mm=9), defect("crack", 7, 0)])})
     decide(result, "run", 0, "recode", kind="crack")

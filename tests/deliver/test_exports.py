@@ -7,6 +7,7 @@ import pytest
 import yaml
 from deliver.surveys import SCRIPT, decide, defect, ground, pipe_run, radar_line, void, write
 from lxml import etree
+from pyproj import Transformer
 
 import overbore
 from overbore.errors import InputError, UsageError
@@ -135,7 +136,8 @@ def test_the_pdf(reviewed, tool):
     latitude, longitude = ground(10.5, 1.5)
     for words in ("UNREVIEWED", f"{latitude:.7f}, {longitude:.7f}", "± 0.4 m", "1.3 to 1.7", "Линия 1", "Signature"):
         assert words in dig
-    assert SCRIPT in dig
+    east, north = Transformer.from_crs(4326, 32633).transform(latitude, longitude)
+    assert f"E {east:.1f}, N {north:.1f}" in dig and "<script>window.hacked=1</script>" in dig
     pipe = " ".join(page for page in pages if "Pipe inspection: P-17" in page)
     assert "BAJ B, 40 mm" in pipe and f"Comment: {FORMULA}" in pipe and "Wall thinning" not in pipe
 
@@ -146,7 +148,7 @@ def test_a_dig_sheet_stays_one_page_and_goes_with_its_alarm(tmp_path, tool):
     folder = export(result, "pdf", "sheets")
     first, second = sorted(folder.glob("*dig*.pdf"))
     assert re.search(r"Pages:\s+1\n", tool("pdfinfo", first))
-    assert "no coordinates" in tool("pdftotext", first, "-")
+    assert "No plan can be drawn" in tool("pdftotext", first, "-")
     (folder / "mine.txt").write_text("kept")
     decide(result, next(iter(lines)), 1, "reject")
     export(result, "pdf", "sheets")

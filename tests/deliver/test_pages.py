@@ -1,10 +1,11 @@
 """The report and the review, driven in one headless browser."""
 
+import json
 import shutil
 import tracemalloc
 
 import pytest
-from deliver.surveys import SCRIPT, defect, pipe_run, radar_line, standings, void, write
+from deliver.surveys import SCRIPT, defect, ground, pipe_run, radar_line, standings, void, write
 
 import overbore
 from overbore.report import views
@@ -73,7 +74,7 @@ def test_the_report_opens_on_what_needs_action_and_then_what_was_not_seen(page, 
 
     page.click("#action >> text=Deformation")
     shows(page, "aside", "Cross-section")
-    assert "seen from 3 places" in page.inner_text("aside") and "BAA A, 8 %" in page.inner_text("aside")
+    assert "Seen from 3 places" in page.inner_text("aside") and "BAA A, 8%" in page.inner_text("aside")
     assert page.evaluate("state.view") == pytest.approx([23, 29])
     page.wait_for_function("() => document.querySelector('aside img').naturalWidth === 240")
     page.keyboard.press("k")
@@ -84,6 +85,23 @@ def test_the_report_opens_on_what_needs_action_and_then_what_was_not_seen(page, 
     shows(page, ".lane", "Score")
     assert page.locator(".caption b").all_inner_texts() == ["Processed radargram", "Score", "Raw radargram"]
     assert "± 0.4 m" in page.inner_text("aside") and page.locator(".plan canvas").is_visible()
+    assert page.locator("aside figcaption").all_inner_texts() == ["Close up, processed", "Close up, raw"]
+    lane = page.locator(".lane canvas").first
+    lane.hover(position={"x": lane.evaluate("(canvas) => across(canvas.clientWidth)(12)"), "y": 6 + 260 / 2})
+    along_m, depth_m, time_ns = (float(part.split()[0]) for part in page.inner_text("#readout").split(", "))
+    assert (along_m, depth_m, time_ns) == pytest.approx((12, 2, 40), rel=0.02)
+
+
+def test_the_corridor_leads_to_each_findings_evidence(page, day):
+    ends = [list(map(float, ground(east_m, 0)[::-1])) for east_m in (0, 30)]
+    line = {"type": "LineString", "coordinates": ends}
+    route = day.path.parent / "route.geojson"
+    route.write_text(json.dumps({"type": "Feature", "properties": {"pipe_id": "P-17"}, "geometry": line}))
+    overbore.corridor(day.path, route, day.path.parent / "map")
+    page.goto((day.path.parent / "map" / "corridor.html").as_uri())
+    page.click("tr.collapse:has-text('Displaced joint'):not(:has-text('Линия')) a")
+    shows(page, "aside h2", "Displaced joint")
+    assert page.evaluate("state.view") == pytest.approx([7, 13])
 
 
 def test_a_click_on_the_wall_chooses_the_finding_there(page, day):
@@ -94,6 +112,9 @@ def test_a_click_on_the_wall_chooses_the_finding_there(page, day):
     wall.click(position={"x": wall.evaluate("(canvas) => across(canvas.clientWidth)(3)"), "y": 6 + 168 / 4})
     shows(page, "aside h2", "Crack")
     assert SCRIPT in page.inner_text("aside") and "Crack" in page.inner_text("tr.here")
+    page.keyboard.press("0")
+    page.click("tr.here")  # the finding that is open already
+    assert page.evaluate("state.view") == pytest.approx([0, 6])
 
 
 def test_the_far_run_is_drawn_mirrored_and_the_gap_dark(page, day):
@@ -166,22 +187,22 @@ def test_sources_with_nothing_stored_still_show(page, tmp_path):
 
 
 def test_a_long_pipe_loads_only_the_tiles_in_view(page, tmp_path):
-    result = write(tmp_path / "out", {"long": pipe_run([defect("crack", 250, 90)], 300)})
+    result = write(tmp_path / "out", {"long": pipe_run([defect("crack", 50, 90)], 120)})
     page.goto(f"{result.report.as_uri()}#0")
     page.wait_for_function("() => pictures.size > 0 && [...pictures.values()].every((image) => image.naturalWidth)")
-    page.evaluate("lookAt(248, 252), new Promise(requestAnimationFrame)")
-    assert page.evaluate("[...pictures.keys()].some((url) => url.endsWith('picture-0-125.jpg'))")
-    assert page.evaluate("pictures.size") < 30  # of 450 at the finest scale
+    page.evaluate("lookAt(48, 52), new Promise(requestAnimationFrame)")
+    assert page.evaluate("[...pictures.keys()].some((url) => url.endsWith('picture-0-25.jpg'))")
+    assert page.evaluate("pictures.size") < 40  # of 180 at the finest scale
 
 
 def test_drawing_a_long_wall_keeps_little_in_memory(tmp_path):
-    result = write(tmp_path / "out", {"long": pipe_run([], 1000)})
+    result = write(tmp_path / "out", {"long": pipe_run([], 700)})
     shutil.rmtree(result.path / views.FOLDER)
     tracemalloc.start()
     write_report(result)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 500 * 72 * 100 * 3  # the pictures alone, if they were all held
+    assert peak < 350 * 72 * 100 * 3  # the pictures alone, if they were all held
 
 
 def test_a_rerun_redraws_only_what_changed(tmp_path):

@@ -21,7 +21,7 @@ def test_a_blocked_pipe_surveyed_from_both_ends_is_one_pipe(tmp_path, back):
     assert [(row.finding.centre_m, row.finding.angle_deg) for row in sheet.rows] == [(3, 90), (24, 180), (26, 270)]
     assert [(gap.span, gap.text) for gap in sheet.unseen] == [((12, 22), "not inspected (between the surveys)")]
     assert sheet.surveyed_m == 20
-    assert facts.grade(sheet).startswith("at least")
+    assert "or worse" in facts.grade(sheet)
 
 
 def test_without_a_length_the_gap_has_none_and_the_far_end_counts_from_its_manhole(tmp_path):
@@ -36,6 +36,18 @@ def test_the_ends_that_one_run_left_out_are_not_inspected(tmp_path):
     given, open_ended = sheets(tmp_path, a=pipe_run([], 12, start_m=1.5, length_m=30, **ENDS), b=pipe_run([], 12))
     assert [gap.span for gap in given.unseen] == [(0, 1.5), (12, 30)]
     assert [gap.where for gap in open_ended.unseen] == ["beyond 12.00 m"]
+
+
+def test_a_grade_is_final_only_if_the_whole_wall_was_seen(tmp_path):
+    whole, flooded, unplaced = sheets(
+        tmp_path,
+        a=pipe_run([], 12, length_m=12, sensors=False),
+        b=pipe_run([], 12, length_m=12, sensors=False, coverage={"camera": 0.7, "lidar": 0.8}),
+        c=pipe_run([], None, start_m=None, sensors=False),
+    )
+    assert facts.grade(whole) == "grade I, repair index 0.00 (I)"
+    assert [gap.where for gap in flooded.unseen] == ["up to 20% of the driven wall"]
+    assert "or worse" in facts.grade(flooded) and "or worse" in facts.grade(unplaced)
 
 
 def test_a_defect_seen_from_both_ends_is_listed_once(tmp_path):

@@ -42,7 +42,7 @@ def clock(finding: Finding) -> tuple[int, int | None] | None:
 
 
 def reduction_pct(finding: Finding, pipe: PipeRun) -> float | None:
-    """A deformation as a share of the diameter: the dent's depth, or else the ovality."""
+    """How much of the diameter is lost: the depth of a dent or deposit, or else the ovality."""
     if finding.size_mm is not None and pipe.diameter_mm:
         return 100 * finding.size_mm / pipe.diameter_mm
     return finding.measures.get("ovality_pct")

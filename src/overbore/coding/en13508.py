@@ -10,6 +10,7 @@ from overbore.results.evidence import PipeRun
 
 ENTERED = re.compile(r"([AB][A-E][A-Z])[ .]*(?:([A-Z]|-)[ .]*([A-Z])?)?")
 REMARK = "BDB"
+OPEN_MM = 5.0  # from this width, the ISYBAU examples call a crack an open fracture
 ELONGATION = 2.0  # a crack this much longer one way than the other has that direction
 
 
@@ -32,7 +33,8 @@ def _fissure(finding: Finding, pipe: PipeRun) -> Code:
     if pipe.diameter_mm and finding.span_deg is not None and finding.start_m is not None and finding.end_m is not None:
         along_m, round_m = finding.end_m - finding.start_m, math.pi * pipe.diameter_mm / 1000 * finding.span_deg / 360
         direction = "A" if along_m > ELONGATION * round_m else "B" if round_m > ELONGATION * along_m else "C"
-    return Code("BAB", "B", direction, finding.size_mm, "mm", "fissure")
+    gaping = finding.size_mm is not None and finding.size_mm >= OPEN_MM
+    return Code("BAB", "C" if gaping else "B", direction, finding.size_mm, "mm", "fracture" if gaping else "crack")
 
 
 def _deformation(finding: Finding, pipe: PipeRun) -> Code:
@@ -47,6 +49,26 @@ def _displaced_joint(finding: Finding, pipe: PipeRun) -> Code:
     return Code("BAJ", "B", None, finding.size_mm, "mm", "displaced joint, radial")
 
 
+def _bend(finding: Finding, pipe: PipeRun) -> Code:
+    """Left or right, then up or down, with Y for neither."""
+    sideways = upward = None
+    if finding.angle_deg is not None:
+        octant = round(finding.angle_deg / 45) % 8
+        sideways, upward = "YBBBYAAA"[octant], "AAYBBBYA"[octant]
+    return Code("BCC", sideways, upward, finding.measures.get("joint_angle_deg"), "°", "bend")
+
+
+def _deposit(finding: Finding, pipe: PipeRun) -> Code:
+    """The quantity is its depth, as a share of the pipe's height."""
+    return Code("BBC", None, None, reduction_pct(finding, pipe), "%", "settled deposit")
+
+
+def _blockage(finding: Finding, pipe: PipeRun) -> Code:
+    """No sensor tells roots or an intruding connection from other things, so BBA and BAG are a reviewer's to give."""
+    meaning = "obstacle" if finding.kind == "obstacle" else "intruding object"
+    return Code("BBE", None, None, finding.measures.get("area_lost_pct"), "%", meaning)
+
+
 def _thinning(finding: Finding, pipe: PipeRun) -> Code:
     """No code fits a loss that cannot be seen from inside."""
     loss = "" if finding.size_mm is None else f", {finding.size_mm:.1f} mm lost"
@@ -59,9 +81,9 @@ RULES: dict[str, Callable[[Finding, PipeRun], Code]] = {
     "joint_offset": _displaced_joint,
     "wall_thinning": _thinning,
     "spalling": lambda finding, pipe: Code("BAF", "B", "E", meaning="surface damage, spalling"),
-    "deposit": lambda finding, pipe: Code("BBC", meaning="settled deposit"),
-    "obstacle": lambda finding, pipe: Code("BBE", meaning="obstacle"),
-    "intrusion": lambda finding, pipe: Code("BBE", meaning="intruding object"),
+    "deposit": _deposit,
+    "obstacle": _blockage,
+    "intrusion": _blockage,
     "lateral": lambda finding, pipe: Code("BCA", meaning="connection"),
-    "bend": lambda finding, pipe: Code("BCC", None, None, finding.measures.get("joint_angle_deg"), "°", "bend"),
+    "bend": _bend,
 }

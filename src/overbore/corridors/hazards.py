@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import shapely
 
@@ -22,6 +23,7 @@ class Hazard:
     row: Row
     survey: str  # the result folder's name
     label: str  # the finding's id, which is only unique within its folder, and that folder's letter
+    link: tuple[Path, str]  # the report that holds its evidence, and its address there
     station: Station | None = None  # None if it could not be placed
     point: shapely.Point | None = None  # on the route's plane
     tunnel: shapely.LineString | None = None  # that a void is part of
@@ -37,6 +39,14 @@ class Hazard:
     def breach(self) -> bool:
         """Whether the pipe is broken or displaced here."""
         return self.row.finding.kind in BREACHES or (self.row.assessment.code or "").upper().startswith(BREACH_CODES)
+
+    @property
+    def name(self) -> str:
+        """The object that it is, or is a crossing of."""
+        finding = self.row.finding
+        if self.tunnel is not None:
+            return f"tunnel {self.label.removesuffix(finding.id)}{finding.structure}"
+        return f"{wording.kind(finding.kind).lower()} {self.label}"
 
     def clearance_m(self, other: shapely.Geometry) -> float:
         """The least distance to `other` that this void's extent and the uncertainty of its position allow."""
@@ -85,7 +95,7 @@ def _judged(
 
 
 def _named(hazards: Sequence[Hazard]) -> str:
-    return ", ".join(f"{wording.kind(one.row.finding.kind).lower()} {one.label}" for one in hazards)
+    return ", ".join(dict.fromkeys(one.name for one in hazards))
 
 
 def _half_m(row: Row) -> float:

@@ -38,7 +38,9 @@ def corridor(
     table = [feature.attributes for feature in layers["findings"]]
     with handing_over(Path(out), Path(out) / LEDGER) as draft:
         draft.mkdir()
-        (draft / "corridor.html").write_text(drawing.page(mapped, covers, within), encoding="utf-8")
+        (draft / "corridor.html").write_text(
+            drawing.page(mapped, covers, within, Path(out).resolve()), encoding="utf-8"
+        )
         with (draft / "corridor.csv").open("w", encoding="utf-8", newline="") as file:
             write_table(file, list(table[0] if table else LEADING), (list(row.values()) for row in table))
         gis.write_geopackage(layers, draft / "corridor.gpkg")

@@ -33,8 +33,8 @@ class Corridor:
 
     @property
     def collapse_risks(self) -> int:
-        """How many voids lie beside a broken or displaced pipe."""
-        return sum(hazard.tier == COLLAPSE and hazard.row.leg is None for hazard in self.hazards)
+        """How many voids lie beside a broken or displaced pipe. A mapped tunnel counts once."""
+        return len({hazard.name for hazard in self.hazards if hazard.tier == COLLAPSE and hazard.row.leg is None})
 
 
 def place(surveys: Sequence[Digest], route: Route) -> Corridor:
@@ -48,7 +48,7 @@ def place(surveys: Sequence[Digest], route: Route) -> Corridor:
         tunnels = {
             t.id: route.to_plane(shapely.LineString(np.fliplr(t.path))) for t in survey.tunnels if len(t.path) > 1
         }
-        for sheet in survey.sheets:
+        for number, sheet in enumerate(survey.sheets):
             reach = _lay_pipe(corridor, sheet, sheet.pipe, pipes) if sheet.pipe else None
             if not sheet.pipe:
                 _lay_line(corridor, survey, sheet)
@@ -60,9 +60,11 @@ def place(surveys: Sequence[Digest], route: Route) -> Corridor:
                     point = route.point(station)
                 elif point := _on_ground(route, row):
                     station = route.locate(point)
-                corridor.hazards.append(
-                    Hazard(row, survey.title, label, station, point, tunnels.get(finding.structure or ""))
+                link, tunnel = (
+                    (survey.result.report, f"{number}/{row.assessment.key}"),
+                    tunnels.get(finding.structure or ""),
                 )
+                corridor.hazards.append(Hazard(row, survey.title, label, link, station, point, tunnel))
     return corridor
 
 

@@ -49,7 +49,7 @@ def layers(survey: Digest) -> Layers:
     for sheet in survey.sheets:
         fixes = fixes_of(survey.result, sheet)
         about: Attributes = {"pipe_or_line": sheet.name, "surveyed_m": round(sheet.surveyed_m, 2) or None}
-        about["seen"] = ", ".join(f"{sensor} {share}" for sensor, share in facts.coverage(sheet)) or None
+        about["seen"] = facts.seen(sheet) or None
         found["surveyed"].append(Feature(sheet.name, about | {"notes": " ".join(sheet.notes) or None}, path(fixes)))
         for gap in sheet.unseen:
             about = {"pipe_or_line": sheet.name, "position": gap.where, "reason": gap.text}

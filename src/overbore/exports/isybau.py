@@ -98,8 +98,8 @@ def _inspection(sheet: Sheet, legs: Sequence[Leg], name: str) -> Element:
         list(_records(sheet.name, [*_begun(legs), *observations, *_ended(sheet, legs)])) if first.stretch_m else []
     )
     remarks = [f"Pipe {sheet.name}." if name != sheet.name else "", *sheet.notes]
-    remarks.append(f"Wall inspected: {', '.join(' '.join(fact) for fact in facts.coverage(sheet))}.")
-    remarks += [f"{gap.where}: {gap.text}." for gap in sheet.unseen if not (gap.span and first.stretch_m)]
+    remarks.append(f"Wall inspected: {facts.seen(sheet)}.")
+    remarks += [wording.sentence(str(gap)) for gap in sheet.unseen if not (gap.span and first.stretch_m)]
     unplaced = (row for row in rows if row.finding.centre_m is None)
     remarks += [f"No distance: {row.code or ''} at {row.where}, {_comment(row)}." for row in unplaced]
     diameter_mm = header.diameter_mm and round(header.diameter_mm)
@@ -178,7 +178,7 @@ def _ended(sheet: Sheet, legs: Sequence[Leg]) -> list[Observation]:
     assert sheet.pipe
     length_m, end_m = sheet.pipe.header.length_m, max(leg.run.end_m or 0.0 for leg in legs)
     if sheet.pipe.broken or (length_m is not None and length_m - end_m > ARRIVED_M):
-        left = "; ".join(f"{gap.where}: {gap.text}" for gap in sheet.unseen if gap.undriven)
+        left = "; ".join(str(gap) for gap in sheet.unseen if gap.undriven)
         return [Observation(end_m, end_m, Code("BDC", "Y", "Y"), f"Survey ends short of the manhole. {left}")]
     doubt = "End of the recording. The pipe's length was not given, so the rest of it may not have been inspected."
     return [Observation(end_m, end_m, Code("BCE", "XP"), doubt if length_m is None else "")]

@@ -76,7 +76,7 @@ def _tally(sheet: Sheet) -> Attributes:
         "need_action": standings.count("act"),
         "to_check": standings.count("check"),
         "unreviewed": sum(row.awaits_review for row in sheet.rows),
-        "stretches_not_seen": len(sheet.unseen),
+        "parts_not_seen": len(sheet.unseen),
     }
 
 

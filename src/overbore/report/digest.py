@@ -1,8 +1,9 @@
 """A result folder as the client reads it: a sheet for each pipe or line, and findings ranked worst first."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from overbore.coding import cjj181, en13508
 from overbore.coding.code import Code, Coder
@@ -13,6 +14,8 @@ from overbore.results.decisions import STANDINGS, Assessment, assess
 from overbore.results.evidence import Gap, PipeRun, Source, Structure
 from overbore.results.folder import Result
 from overbore.results.pipes import Leg, Pipe
+
+WHOLE = 0.95  # a sensor that saw less of the wall than this has left a share worth naming
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,9 @@ class Unseen:
     span: tuple[float, float] | None = None  # on the sheet's chainage, or in seconds if it has none
     sensor: str | None = None
     undriven: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.text}" if self.where else self.text
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,7 @@ class Digest:
     sheets: list[Sheet]
     coder: Coder
 
-    @property
+    @cached_property
     def tunnels(self) -> list[Structure]:
         """The mapped tunnels that still have two crossings that no reviewer dismissed."""
         threats = (row for sheet in self.sheets for row in sheet.rows if row.assessment.standing in ("act", "check"))
@@ -119,11 +125,20 @@ class Digest:
         return stopped + failed + [f"Skipped: {problem.message}" for problem in run.skipped]
 
     @property
+    def notes(self) -> dict[str, list[str]]:
+        """Each note once, with the names of the sheets that carry it."""
+        carriers = defaultdict(list)
+        for sheet in self.sheets:
+            for note in sheet.notes:
+                carriers[note].append(sheet.name)
+        return carriers
+
+    @property
     def title(self) -> str:
         """The folder's name."""
         return self.result.path.resolve().name
 
-    @property
+    @cached_property
     def rows(self) -> list[Row]:
         """Every finding, worst first."""
         return sorted((row for sheet in self.sheets for row in sheet.rows), key=lambda row: row.rank)
@@ -134,9 +149,9 @@ def digest(result: Result, coder: Coder = en13508.encode) -> Digest:
     assessed = assess(result)
     sheets = []
     grouped = pipes.group(result.sources.values())
+    namesakes = Counter(pipe.name for pipe in grouped)
     for pipe in grouped:
-        alone = sum(other.name == pipe.name for other in grouped) == 1
-        name = pipe.name if alone else f"{pipe.name} ({pipe.legs[0].source.name})"
+        name = pipe.name if namesakes[pipe.name] == 1 else f"{pipe.name} ({pipe.legs[0].source.name})"
         sheets.append(_pipe_sheet(name, pipe, assessed, coder))
     others = (source for source in result.sources.values() if not source.pipe)
     return Digest(result, sheets + [_source_sheet(source, assessed[source.name], coder) for source in others], coder)
@@ -183,7 +198,12 @@ def _unseen_in(pipe: Pipe) -> list[Unseen]:
             where = _along(pipe, leg, *stretch) if stretch else _in_video(gap.start_s, gap.end_s)
             unseen.append(Unseen(where, wording.gap(gap), stretch if pipe.extent_m else _seconds(gap), gap.sensor))
     unseen.sort(key=lambda one: one.span or (0, 0))
-    if pipe.extent_m and pipe.header.length_m is None and not pipe.broken:
+    # Gaps are whole rings. A flooded invert, or a camera turned to one side, leaves none, and yet hides wall.
+    if (seen := max(pipe.coverage.get("camera", 0.0), pipe.coverage.get("lidar", 0.0))) < WHOLE:
+        unseen.append(Unseen(f"up to {wording.share(1 - seen)} of the driven wall", "not seen by camera or LiDAR"))
+    if not pipe.extent_m:
+        unseen.append(Unseen("", "no distance was recorded, so it is not known how much of the pipe was inspected"))
+    elif pipe.header.length_m is None and not pipe.broken:
         reason = "the pipe's length was not given, so there may be more of it that was not inspected"
         unseen.append(Unseen(f"beyond {pipe.extent_m[1]:.2f} m", reason))
     return unseen

@@ -19,13 +19,13 @@ def of_survey(survey: Digest) -> Facts:
     }
     return [
         ("Folder", survey.title),
-        ("Processed", f"{run.written:%Y-%m-%d %H:%M} UTC"),
+        ("Processed", f"{run.written:%Y-%m-%d}"),
         *((name, f"{len(of)} ({sum(one.surveyed_m for one in of):.0f} m)") for name, of in surveyed.items() if of),
         ("Need action", str(standings.count("act"))),
         ("To check", str(standings.count("check"))),
         ("Unreviewed", str(sum(row.awaits_review for row in rows))),
         ("Rejected", str(standings.count("rejected"))),
-        ("Stretches not seen", str(sum(len(sheet.unseen) for sheet in survey.sheets))),
+        ("Parts not seen", str(sum(len(sheet.unseen) for sheet in survey.sheets))),
         ("Inputs without result", str(len(run.failed) + len(run.skipped)) if run.complete else "job not finished"),
     ]
 
@@ -49,6 +49,7 @@ def of_row(row: Row) -> Facts:
     """All that is known of one finding."""
     finding = row.finding
     recoded = finding.kind != row.assessment.seen.kind
+    in_size = ("width_m",) if finding.size_mm is None else ("size_error_mm", "offset_mm")
     facts = [
         ("Position", row.where),
         ("Clock", wording.hours(finding)),
@@ -58,10 +59,11 @@ def of_row(row: Row) -> Facts:
         ("Reviewer's code", row.assessment.code or ""),
         ("Method said", wording.kind(row.assessment.seen.kind) if recoded else ""),
         ("Since last survey", finding.change or ""),
-        ("Coordinates", wording.coordinates(finding)),
+        ("Lat, lon (WGS 84)", wording.coordinates(finding)),
+        ("Accuracy", wording.accuracy(finding)),
         ("Part of tunnel", finding.structure or ""),
         ("In video", "" if finding.video_s is None else wording.timecode(finding.video_s)),
-        *(wording.measure(name, value) for name, value in finding.measures.items()),
+        *(wording.measure(name, value) for name, value in finding.measures.items() if name not in in_size),
     ]
     if row.leg and row.leg.mirror_m is not None:
         facts.append(("Seen", "from the far end, so photos and sections look the other way"))
@@ -73,9 +75,9 @@ def of_row(row: Row) -> Facts:
 def coded(row: Row) -> str:
     """The code, with its quantity."""
     code = row.code
-    return (
-        str(code or "") if code is None or code.quantity is None else f"{code}, {round(code.quantity, 1):g} {code.unit}"
-    )
+    if code is None or code.quantity is None:
+        return str(code or "")
+    return f"{code}, {round(code.quantity, 1):g}{' mm' if code.unit == 'mm' else code.unit}"
 
 
 def coverage(sheet: Sheet) -> Facts:
@@ -88,24 +90,42 @@ def coverage(sheet: Sheet) -> Facts:
     return facts
 
 
+def limits(sheet: Sheet) -> str:
+    """What a sheet says nothing about even where it has no gaps."""
+    if sheet.pipe:
+        unused = [wording.SENSOR_NOUNS[sensor] for sensor in SENSORS if sensor not in sheet.coverage]
+        return f"No {' or '.join(unused)} was used." if unused else ""
+    if not (line := sheet.sources[0].radar):
+        return "Only what the images show was inspected."
+    searched = "Only {:.1f} to {:.1f} m deep was searched. ".format(*line.band_m) if line.band_m else ""
+    if line.seen_depth_m is None:
+        return f"{searched}How deep the radar saw was not measured."
+    return f"{searched}The radar typically saw to {line.seen_depth_m:.1f} m."
+
+
+def seen(sheet: Sheet) -> str:
+    """Each sensor's share, in one line."""
+    return ", ".join(" ".join(fact) for fact in coverage(sheet))
+
+
 def grade(sheet: Sheet) -> str:
     """The structural grade and repair index."""
     if not (grading := sheet.grading):
         return ""
-    figures = f"grade {grading.grade}, repair index {grading.repair_index:.2f} ({grading.repair_grade})"
-    return figures if sheet.settled else f"at least {figures}"
+    worse, more = ("", "") if sheet.settled else (" or worse", " or more")
+    return f"grade {grading.grade}{worse}, repair index {grading.repair_index:.2f} ({grading.repair_grade}){more}"
 
 
 def _of_pipe(pipe: Pipe, driven_m: float) -> Facts:
     run = pipe.header
-    start, end = (name or "not given" for name in pipe.manholes)
-    directions = "against the pipe's direction" if run.reversed else "in the pipe's direction"
+    start = pipe.manholes[0]
+    direction = f"from {start}" if start else "in reverse" if run.reversed else ""
     material = run.material or "not given"
     return [
         ("Pipe", run.pipe_id or ""),
-        ("From manhole", start),
-        ("To manhole", end),
-        ("Driven", "from both ends" if pipe.legs[-1].mirror_m is not None else directions),
+        ("From manhole", run.from_manhole or "not given"),
+        ("To manhole", run.to_manhole or "not given"),
+        ("Driven", "from both ends" if pipe.legs[-1].mirror_m is not None else direction),
         ("Street", run.street or ""),
         ("Material", material.upper() if material in ("hdpe", "pe", "pp", "pvc", "grp") else material),
         ("Diameter", _figure(run.diameter_mm, ".0f", "mm") or "not known"),
@@ -128,7 +148,7 @@ def _of_line(line: RadarLine) -> Facts:
         ("Depths searched", "{:.1f} to {:.1f} m".format(*line.band_m) if line.band_m else ""),
         ("Typically seen to", _figure(line.seen_depth_m, ".1f", "m") or "not measured"),
         ("Velocity", ", ".join(filter(None, (velocity, line.velocity_source)))),
-        ("Threshold", ", ".join(filter(None, (_figure(line.threshold, ".3g", ""), line.threshold_source)))),
+        ("Threshold", ": ".join(filter(None, (_figure(line.threshold, ".3g", ""), line.threshold_source)))),
     ]
 
 

@@ -14,7 +14,11 @@ from overbore.results.files import replacing
 from overbore.results.folder import SOURCES, Result
 from overbore.results.pipes import Leg
 
-SCRIPTS = ("elements", "axes", "lanes", "plan", "evidence", "summary", "sheet", "page")
+SCRIPTS = ("elements", "axes", "lanes", "wall", "radargram", "plan", "evidence", "summary", "sheet", "page")
+SHOWN = {
+    "id", "kind", "start_m", "end_m", "angle_deg", "span_deg", "depth_m", "depth_min_m", "depth_max_m", "video_s",
+    "latitude", "longitude", "change", "confidence", "structure",
+}  # fmt: skip
 TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("overbore.report", "assets"), autoescape=True)
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
@@ -54,7 +58,7 @@ def contents(survey: Digest) -> dict[str, Any]:
         "complete": run.complete,
         "failed": [problem.message for problem in run.failed],
         "skipped": [problem.message for problem in run.skipped],
-        "structures": [structure.model_dump() for structure in survey.tunnels],
+        "structures": [{"id": one.id, "path": one.path, "text": wording.tunnel(one)} for one in survey.tunnels],
         "sheets": [_sheet(result, sheet, outlines, ranks) for sheet in survey.sheets],
         "kinds": {kind: wording.kind(kind) for kind in KINDS},
         "standings": wording.STANDING_NAMES,
@@ -78,6 +82,7 @@ def _sheet(result: Result, sheet: Sheet, outlines: dict[str, views.Outline], ran
         "facts": facts.of_sheet(sheet),
         "surveyed_m": sheet.surveyed_m,
         "notes": sheet.notes,
+        "limits": facts.limits(sheet),
         "coverage": [(*fact, share) for fact, share in zip(facts.coverage(sheet), _shares(sheet), strict=True)],
         "unseen": [dataclasses.asdict(one) for one in sheet.unseen],
         "rows": [_row(row, folders[row.finding.source], ranks) for row in sheet.rows],
@@ -110,8 +115,9 @@ def _shares(sheet: Sheet) -> list[float | None]:
 
 def _row(row: Row, folder: str, ranks: dict[str, int]) -> dict[str, Any]:
     finding, one = row.finding, row.assessment
-    drawn = {"id", "kind", "start_m", "end_m", "angle_deg", "span_deg", "depth_m", "video_s", "latitude", "longitude"}
-    return finding.model_dump(include=drawn | {"change", "confidence", "note", "testimony"}, exclude_none=True) | {
+    return finding.model_dump(include=SHOWN, exclude_none=True) | {
+        "note": "" if finding.note == row.where else finding.note,
+        "testimony": [said.model_dump() | {"reason": wording.sentence(said.reason)} for said in finding.testimony],
         "key": one.key,
         "rank": ranks[one.key],
         "folder": folder,
@@ -121,7 +127,7 @@ def _row(row: Row, folder: str, ranks: dict[str, int]) -> dict[str, Any]:
         "verdict": one.verdict,
         "review": wording.review(one),
         "where": row.where,
-        "across": wording.hours(finding) or wording.depth(finding),
+        "across": wording.across(finding),
         "size": wording.size(finding),
         "code": str(row.code or one.code or ""),
         "entered": one.code,

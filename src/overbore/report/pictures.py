@@ -21,7 +21,7 @@ RESIDUAL_MM = 15.0  # the ends of the colour scale
 UNSEEN = "#2b3038"
 RESIDUAL_COLOURS = ("#1d4f9c", "#7fb2dc", "#f4f2ee", "#f0a072", "#b3202c")  # inward to outward
 COVERAGE_COLOURS = {
-    "camera and LiDAR": "#cfe6dc", "camera only": "#f0d9a0", "LiDAR only": "#9dbfe3", "ultrasound": "#7a3fb0",
+    "camera and LiDAR": "#cfe6dc", "camera only": "#f0d9a0", "LiDAR only": "#9dbfe3", "probe's path": "#7a3fb0",
 }  # fmt: skip
 
 
@@ -78,7 +78,7 @@ class Strip:
 def mosaic(pictures: Iterator[tuple[Image, float, float]], start: float, end: float, width: int, height: int) -> Image:
     """The stretch `start` to `end` of pictures that each span a stretch of their own. The rest is unseen."""
     canvas = np.empty((height, width, 3), np.uint8)
-    canvas[:] = bgr(UNSEEN)
+    canvas[:] = np.tile(np.array(bgr(UNSEEN), np.uint8), (width, 1))  # by rows, since by pixels is slow
     for picture, first, last in pictures:
         low, high = max(first, start), min(last, end)
         left, right = (round((x - start) / (end - start) * width) for x in (low, high))
@@ -147,5 +147,6 @@ def _covered(tile: WallTile) -> Image:
     for bit, mask in enumerate(masks):
         if mask is not None and mask.size:
             seen += cv2.resize(mask.astype(np.uint8) << bit, (width, height), interpolation=cv2.INTER_NEAREST)
+    seen |= cv2.dilate(seen & 4, np.ones((height // 60 + 1, 1), np.uint8))  # a path of its true width would vanish
     both, camera, lidar, ultrasound = (bgr(colour) for colour in COVERAGE_COLOURS.values())
     return np.array([bgr(UNSEEN), camera, lidar, both, *[ultrasound] * 4], np.uint8).take(seen, axis=0)

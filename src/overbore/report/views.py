@@ -2,7 +2,7 @@
 
 import json
 import shutil
-import tempfile
+import uuid
 from pathlib import Path
 
 import joblib
@@ -18,7 +18,7 @@ from overbore.results.writing import OUR_SUBFOLDER
 
 FOLDER, SCRIPT, OUTLINE = "report", "view.js", "outline.json"
 MAX_POINTS = 40_000  # of a curve
-MAX_PATH = 200  # of a line on the plan
+PATH_STEP_M, MAX_PATH = 2.0, 2000  # of a line on the plan
 Curve = list[float | None]
 
 
@@ -72,34 +72,32 @@ def fixes(track: LineTrack | None) -> Floats:
 
 
 def _draw(source: Source, evidence: Subfolder, target: Path) -> None:
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent, ignore_cleanup_errors=True) as parent:
-        draft = Path(parent) / "view"
-        draft.mkdir()
-        track: LineTrack | PipeTrack | None
-        if source.radar:
-            track = evidence.read_arrays("track", LineTrack)
-            outline = _line_outline(evidence.read_arrays("radargram", Radargram), track, draft)
-        else:
-            track = evidence.read_arrays("track", PipeTrack)
-            outline = Outline(strips=wall_strips(evidence.read_wall(), draft))
-        detail = _detail(source, track).model_dump_json()
-        (draft / SCRIPT).write_text(f"loaded({json.dumps(target.name)}, {detail});", encoding="utf-8")
-        (draft / OUTLINE).write_text(outline.model_dump_json(), encoding="utf-8")
-        shutil.rmtree(target, ignore_errors=True)
-        draft.rename(target)
+    """A draft that a stopped job leaves behind is swept by the next."""
+    draft = target.with_name(f".draft-{uuid.uuid4().hex[:8]}")
+    draft.mkdir()
+    track: LineTrack | PipeTrack | None
+    if source.radar:
+        track = evidence.read_arrays("track", LineTrack)
+        outline = _line_outline(evidence.read_arrays("radargram", Radargram), track, draft)
+    else:
+        track = evidence.read_arrays("track", PipeTrack)
+        outline = Outline(strips=wall_strips(evidence.read_wall(), draft))
+    detail = _detail(source, track).model_dump_json()
+    (draft / SCRIPT).write_text(f"loaded({json.dumps(target.name)}, {detail});", encoding="utf-8")
+    (draft / OUTLINE).write_text(outline.model_dump_json(), encoding="utf-8")
+    shutil.rmtree(target, ignore_errors=True)
+    draft.rename(target)
 
 
 def _line_outline(radargram: Radargram | None, track: LineTrack | None, draft: Path) -> Outline:
-    known = fixes(track)
-    path = known[np.linspace(0, len(known) - 1, min(len(known), MAX_PATH)).astype(int)].round(8).tolist()
+    path = _path(fixes(track))
     if radargram is None:
         return Outline(path=path)
     rows, traces = radargram.processed.shape
     step, interval_ns, depths_m = radargram.spacing_m or 1.0, radargram.interval_ns, []
     if radargram.row_depth_m is not None:
-        depths_m = np.interp(
-            np.linspace(0, rows - 1, 65), np.arange(rows), np.nan_to_num(radargram.row_depth_m)
-        ).tolist()
+        steps = np.linspace(0, rows - 1, 33)
+        depths_m = np.interp(steps, np.arange(rows), np.nan_to_num(radargram.row_depth_m)).round(3).tolist()
     return Outline(
         strips=radar_strips(radargram, draft),
         extent=(-step / 2, (traces - 0.5) * step),
@@ -107,6 +105,14 @@ def _line_outline(radargram: Radargram | None, track: LineTrack | None, draft: P
         depths_m=depths_m,
         path=path,
     )
+
+
+def _path(known: Floats) -> list[tuple[float, float, float]]:
+    if not len(known):
+        return []
+    count = min(len(known), int(np.ptp(known[:, 0]) / PATH_STEP_M) + 2, MAX_PATH)
+    kept = known[np.linspace(0, len(known) - 1, count).astype(int)]
+    return [(round(along_m, 2), latitude, longitude) for along_m, latitude, longitude in kept.round(7).tolist()]
 
 
 def _detail(source: Source, track: LineTrack | PipeTrack | None) -> Detail:

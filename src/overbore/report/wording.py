@@ -1,17 +1,19 @@
 """The words and figures for a finding, the same in the report and in every export."""
 
 from overbore.coding.code import clock
-from overbore.findings import Finding, Testimony
+from overbore.findings import Finding
 from overbore.results.decisions import Assessment
-from overbore.results.evidence import Gap
+from overbore.results.evidence import Gap, Structure
 
 SENSOR_NAMES = {"camera": "Camera", "lidar": "LiDAR", "ultrasound": "Ultrasound", "radar": "Radar"}
+SENSOR_NOUNS = {"camera": "camera", "lidar": "LiDAR", "ultrasound": "ultrasound probe"}
 STANDING_NAMES = {"act": "Needs action", "check": "To check", "feature": "Feature", "rejected": "Rejected"}
 KIND_NAMES = {"joint_offset": "Displaced joint", "utility": "Pipe or cable", "lateral": "Connection"}
 SIZE_NAMES = {
     "crack": "wide", "spalling": "deep", "deformation": "deep", "joint_offset": "offset", "wall_thinning": "lost",
+    "deposit": "deep", "obstacle": "high", "intrusion": "inward",
 }  # fmt: skip
-UNITS = {"mm": " mm", "m": " m", "deg": "°", "pct": "%", "ns": " ns", "db": " dB", "s": " s"}
+UNITS = {"mm": " mm", "m": " m", "deg": "°", "pct": "%", "ns": " ns", "db": " dB", "s": " s", "cm2": " cm²"}
 
 
 def kind(name: str) -> str:
@@ -48,26 +50,52 @@ def depth(finding: Finding) -> str:
         return ""
     if finding.depth_min_m is None or finding.depth_max_m is None:
         return f"{finding.depth_m:.2f} m deep"
-    return f"{finding.depth_m:.2f} m deep ({finding.depth_min_m:.1f} to {finding.depth_max_m:.1f})"
+    return f"{finding.depth_m:.2f} m deep ({finding.depth_min_m:.1f} to {finding.depth_max_m:.1f} m)"
 
 
 def size(finding: Finding) -> str:
-    """The measured size, or nothing."""
-    return "" if finding.size_mm is None else f"{finding.size_mm:.1f} mm {SIZE_NAMES.get(finding.kind, '')}".strip()
+    """The measured size, with its error where that is known, or nothing."""
+    if finding.size_mm is None:
+        return f"{finding.measures['width_m']:.1f} m wide" if "width_m" in finding.measures else ""
+    error_mm = finding.measures.get("size_error_mm")
+    error = "" if error_mm is None else f" ± {max(error_mm, 0.1):.1f}"
+    return f"{finding.size_mm:.1f}{error} mm {SIZE_NAMES.get(finding.kind, '')}".strip()
+
+
+def across(finding: Finding) -> str:
+    """The clock position or the depth."""
+    return hours(finding) or depth(finding)
 
 
 def gap(unseen: Gap) -> str:
     """What was not seen, and why."""
-    by = f" by {SENSOR_NAMES[unseen.sensor]}" if unseen.sensor else ""
-    return f"not seen{by} ({unseen.reason.rstrip('.')})"
+    reason = unseen.reason.rstrip(".")
+    by = f" by the {SENSOR_NOUNS[unseen.sensor]}" if unseen.sensor else ""
+    return reason if reason.startswith("not seen") else f"not seen{by} ({reason})"
+
+
+def tunnel(structure: Structure) -> str:
+    """A mapped tunnel, without its id."""
+    deep = "" if structure.depth_m is None else f", about {structure.depth_m:.1f} m deep"
+    return f"crosses {len(structure.crossings)} lines, heading {structure.heading_deg:.0f}° east of north{deep}"
+
+
+def sentence(words: str) -> str:
+    """A phrase with a capital and a full stop."""
+    return f"{words[0].upper()}{words[1:].rstrip('.')}." if words else ""
 
 
 def coordinates(finding: Finding) -> str:
-    """Latitude and longitude, with their uncertainty."""
-    if finding.latitude is None or finding.longitude is None:
-        return ""
-    error = "accuracy not known" if finding.position_error_m is None else f"± {finding.position_error_m:.1f} m"
-    return f"{finding.latitude:.7f}, {finding.longitude:.7f} (WGS 84, {error})"
+    """Latitude and longitude."""
+    known = finding.latitude is not None and finding.longitude is not None
+    return f"{finding.latitude:.7f}, {finding.longitude:.7f}" if known else ""
+
+
+def accuracy(finding: Finding) -> str:
+    """How far off its position may be. Coordinates are never given without it."""
+    if finding.position_error_m is None:
+        return "not known" if coordinates(finding) else ""
+    return f"± {max(finding.position_error_m, 0.1):.1f} m"
 
 
 def share(part: float) -> str:
@@ -81,13 +109,6 @@ def measure(name: str, value: float) -> tuple[str, str]:
     stem, _, unit = name.rpartition("_")
     figure = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return (kind(stem), figure + UNITS[unit]) if stem and unit in UNITS else (kind(name), figure)
-
-
-def testimony(said: Testimony) -> str:
-    """What one sensor said, how far it was trusted, and why."""
-    trust = f"data quality {said.reliability:.2f}, ability to see this kind {said.observability:.2f}"
-    verdict = "did not see this place" if said.score is None else f"score {said.score:.2f}, {trust}"
-    return "; ".join(filter(None, (f"{SENSOR_NAMES[said.sensor]}: {verdict}", said.reason)))
 
 
 def review(assessment: Assessment) -> str:

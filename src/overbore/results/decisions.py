@@ -2,6 +2,7 @@
 
 import dataclasses
 import uuid
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -125,10 +126,12 @@ def inherit(result: Result, previous: Result) -> None:
 
     Acceptance is not carried: someone has to look at this survey's evidence. Calling this again changes nothing.
     """
-    if previous.path.resolve() == result.path.resolve():
+    undecided = not any((folder.path / journal.FILE).exists() for folder in (result, previous))
+    if undecided or previous.path.resolve() == result.path.resolve():
         return
     origin = str(uuid.uuid5(uuid.NAMESPACE_URL, previous.path.resolve().as_uri()))  # folders travel; paths should not
     earlier = [one for source in assess(previous).values() for one in source if one.origin == "method"]
+    earlier = sorted((one for one in earlier if one.seen.centre_m is not None), key=_centre_m)
     carried = []
     for name, assessments in assess(result).items():
         for one in assessments:
@@ -149,13 +152,8 @@ def _predecessor(finding: Finding, earlier: Sequence[Assessment]) -> Assessment 
     """Lines are often renamed between surveys, so the centre that the method recorded is what identifies it."""
     if finding.change != "unchanged" or finding.previous_m is None:
         return None
-    there = [
-        one
-        for one in earlier
-        if one.seen.kind == finding.kind
-        and one.seen.centre_m is not None
-        and abs(one.seen.centre_m - finding.previous_m) <= SAME_CENTRE_M
-    ]
+    first, stop = (bisect(earlier, finding.previous_m + side * SAME_CENTRE_M, key=_centre_m) for side in (-1, 1))
+    there = [one for one in earlier[first:stop] if one.seen.kind == finding.kind]
     there = [one for one in there if one.seen.source == finding.source] or there
     if len(there) == 1:
         return there[0]
@@ -164,6 +162,10 @@ def _predecessor(finding: Finding, earlier: Sequence[Assessment]) -> Assessment 
     moved = finding.model_copy(update={"start_m": finding.previous_m, "end_m": finding.previous_m})
     pairs = match([moved], [one.seen for one in there], dataclasses.replace(IN_PIPE, depth_m=AT_DEPTH.depth_m))
     return there[pairs[0]] if pairs else None
+
+
+def _centre_m(one: Assessment) -> float:
+    return one.seen.centre_m or 0.0
 
 
 def _follow(source: Source, histories: list[History]) -> dict[int, History]:

@@ -66,10 +66,12 @@ def append(folder: Path, decisions: Sequence[Decision], *, in_place_of: str | No
 
 
 def undo(folder: Path, decision: str, who: str) -> None:
-    """Withdraw the decision with this id."""
+    """Withdraw the decision with this id. A finding that was added goes together with all that was said about it."""
     with _writing(folder) as database:
-        update = "UPDATE decisions SET undone_by = ?, undone_at = ? WHERE id = ? AND undone_at IS NULL"
-        if not database.execute(update, [who, now().isoformat(), decision]).rowcount:
+        added = "SELECT subject FROM decisions WHERE id = :id AND action = 'add'"
+        update = "UPDATE decisions SET undone_by = :who, undone_at = :at WHERE undone_at IS NULL"
+        values = {"id": decision, "who": who, "at": now().isoformat()}
+        if not database.execute(f"{update} AND (id = :id OR subject IN ({added}))", values).rowcount:
             raise InputError(folder / FILE, "that decision does not stand", "Reload the page.")
 
 

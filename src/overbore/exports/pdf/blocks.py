@@ -6,11 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 from reportlab.lib.pagesizes import A4
+from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.platypus import Flowable, Table
 
 from overbore.arrays import Image
 from overbore.errors import InputError
-from overbore.exports.pdf.lettering import INK, NAVY, RULE, SOFT, TONES, heading, text
+from overbore.exports.pdf.lettering import NAVY, REGULAR, RULE, SOFT, TONES, heading, text
 from overbore.report import facts, views, wording
 from overbore.report.digest import Row, Sheet
 from overbore.report.facts import Facts
@@ -38,49 +39,66 @@ def banner(words: str, standing: str = "check") -> Flowable:
     """A sentence that must not be missed."""
     tint = {"act": "#fbe9ea", "check": "#fdf4e3"}.get(standing, "#e3eefa")
     style = [("BACKGROUND", (0, 0), (0, 0), tint), ("LINEBEFORE", (0, 0), (0, 0), 2.5, TONES[standing])]
-    return Table([[text(words)]], [WIDTH], style=style, spaceBefore=3, spaceAfter=3, splitInRow=1)
+    return Table([[text(words)]], [WIDTH], style=style, spaceBefore=3, spaceAfter=3, splitInRow=40)
 
 
-def header(known: Facts, columns: int = 4) -> Flowable:
+def header(known: Facts, columns: int = 4, size: float = 8.5) -> Flowable:
     """Facts in a grid, each under its label."""
-    cells = [[text(label.upper(), 6, SOFT), text(value, 8.5)] for label, value in known]
+    cells = [[text(label.upper(), 6, SOFT), text(value, size, bold=size > 9)] for label, value in known]
     rows = [[*cells[i : i + columns], *[""] * columns][:columns] for i in range(0, len(cells), columns)]
     return Table(rows, [WIDTH / columns] * columns, style=[*TIGHT, ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE)])
 
 
-def listing(titles: Sequence[str], shares: Sequence[float], rows: Sequence[Sequence[str | Flowable]]) -> Flowable:
+def listing(titles: Sequence[str], shares: Sequence[float], rows: Sequence[Sequence[object]]) -> Flowable:
     """A table that runs over pages."""
     body = [[text(cell, 7.5) if isinstance(cell, str) else cell for cell in row] for row in rows]
     style = [*TIGHT, ("BACKGROUND", (0, 0), (-1, 0), NAVY), ("LINEBELOW", (0, 1), (-1, -1), 0.4, RULE)]
     widths = [WIDTH * share / sum(shares) for share in shares]
     head = [text(words, 7, "#ffffff", bold=True) for words in titles]
-    return Table([head, *body], widths, style=style, repeatRows=1, splitInRow=1)
+    return Table([head, *body], widths, style=style, repeatRows=1, splitInRow=40)
 
 
 def findings(rows: Sequence[Row], *, with_sheet: bool = False) -> Flowable:
     """A table of findings, without the columns that would be empty."""
-    columns = [
-        ("Pipe or line", 3.0, [row.sheet if with_sheet else "" for row in rows]),
-        ("Position", 3.6, [row.where for row in rows]),
-        ("Finding", 3.2, [", ".join(filter(None, (wording.kind(r.finding.kind), r.finding.change))) for r in rows]),
-        ("Code", 3.0, [facts.coded(row) for row in rows]),
-        ("Clock or depth", 3.0, [wording.hours(row.finding) or wording.depth(row.finding) for row in rows]),
-        ("Size", 3.0, [wording.size(row.finding) for row in rows]),
-        ("Standing", 2.6, ["" if with_sheet else wording.STANDING_NAMES[row.assessment.standing] for row in rows]),
-        ("Review", 3.2, [wording.review(row.assessment) for row in rows]),
+    in_pipes = {row.finding.depth_m is None and row.finding.kind != "void" for row in rows}
+    names = (
+        ("Pipe or line", "Clock or roof")
+        if len(in_pipes) > 1
+        else (("Line", "Roof"), ("Pipe", "Clock"))[in_pipes.pop()]
+    )
+    columns = {
+        "No.": [row.finding.id for row in rows],
+        "Finding": [_named(row) for row in rows],
+        names[0]: [row.sheet if with_sheet else "" for row in rows],
+        "Position": [row.where for row in rows],
+        names[1]: [wording.across(row.finding) for row in rows],
+        "Size": [wording.size(row.finding) for row in rows],
+        "Code": [str(row.code or "") if with_sheet else facts.coded(row) for row in rows],
+        "Standing": ["" if with_sheet else wording.STANDING_NAMES[row.assessment.standing] for row in rows],
+        "Review": [wording.review(row.assessment) for row in rows],
+    }
+    columns = {title: cells for title, cells in columns.items() if any(cells)}
+    shares = [
+        min(max(stringWidth(words, REGULAR, 7.5) for words in (title, *cells)), 110) + 9
+        for title, cells in columns.items()
     ]
-    titles, shares, cells = zip(*(column for column in columns if any(column[2])), strict=True)
     numbers = [text(row.finding.id, 7.5, TONES[row.assessment.standing], bold=True) for row in rows]
-    return listing(("No.", *titles), (1.6, *shares), list(zip(numbers, *cells, strict=True)))
+    return listing(list(columns), shares, list(zip(numbers, *list(columns.values())[1:], strict=True)))
+
+
+def _named(row: Row) -> str:
+    finding = row.finding
+    return ", ".join(
+        filter(None, (wording.kind(finding.kind), finding.structure and f"tunnel {finding.structure}", finding.change))
+    )
 
 
 def unseen(sheet: Sheet) -> list[Flowable]:
     """What was not seen, and the notes."""
-    gaps = [text(": ".join(filter(None, (gap.where, gap.text))), 8, INK) for gap in sheet.unseen]
-    seen = ", ".join(" ".join(fact) for fact in facts.coverage(sheet))
-    lead = f"Share of the driven wall inspected: {seen}. " if sheet.pipe else "Only what the images show was seen. "
-    lead += "What a sensor did not see is not known to be sound."
-    return [heading("What could not be seen"), text(lead, spaceAfter=3), *gaps, *map(banner, sheet.notes)]
+    share = f"Share of the driven wall inspected: {facts.seen(sheet)}." if sheet.pipe else facts.limits(sheet)
+    lead = text(f"{share} What a sensor did not see is not known to be sound.", spaceAfter=3)
+    gaps = [text(f"\N{BULLET} {gap}", leftIndent=8, firstLineIndent=-8) for gap in sheet.unseen]
+    return [heading("What could not be seen"), lead, *gaps, *map(banner, sheet.notes)]
 
 
 def strip(

@@ -124,7 +124,7 @@ class Chart(Flowable):
             pen.line([x, x], [ys[0], ys[0] - below / 3], SOFT, 0.4)
             pen.label(x, ys[0] - below, words, SOFT)
         for y, words in ticks(min(ys), max(ys), max(height / 22, 3)) if self.y_ticks is None else self.y_ticks:
-            pen.line(xs, [y, y], RULE, 0.4)
+            pen.line([xs[0] - (xs[1] - xs[0]) / width * 2, xs[0] if self.equal else xs[1]], [y, y], RULE, 0.4)
             pen.label(xs[0], y, words, SOFT, align=1, dx=-3)
         for y, words in self.right_ticks:
             pen.label(xs[1], y, words, SOFT, align=0, dx=3)

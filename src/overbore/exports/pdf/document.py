@@ -13,7 +13,7 @@ import overbore
 from overbore import progress
 from overbore.exports.pdf import blocks, dig_sheet, pipe_report
 from overbore.exports.pdf.lettering import NAVY, REGULAR, SOFT, heading, text
-from overbore.report import facts, views
+from overbore.report import facts, views, wording
 from overbore.report.digest import Digest
 
 rl_config.useA85 = False  # pictures go in as they are: encoding them as text is slow, and a quarter larger
@@ -58,7 +58,7 @@ class Document(SimpleDocTemplate):
         canvas: Canvas = self.canv
         canvas.setFillColor(NAVY)
         canvas.rect(0, A4[1] - 14, A4[0], 14, stroke=0, fill=1)
-        footer = text(f"overbore | {self.title[:40]} | {self.part[:70]}", 6.5, SOFT)
+        footer = text(f"overbore \N{MIDDLE DOT} {self.title[:40]} \N{MIDDLE DOT} {self.part[:70]}", 6.5, SOFT)
         footer.wrap(blocks.WIDTH - 40, 20)
         footer.drawOn(canvas, blocks.MARGIN + 6, 20)
         canvas.setFont(REGULAR, 6.5)
@@ -67,21 +67,25 @@ class Document(SimpleDocTemplate):
 
 def _summary(survey: Digest) -> Iterator[Flowable]:
     yield blocks.title("Survey summary")
-    yield blocks.header(facts.of_survey(survey))
+    yield blocks.header(facts.of_survey(survey), 5)
     rows = survey.rows
     yield heading("Needs action, worst first")
     act = [row for row in rows if row.assessment.standing == "act"]
     yield blocks.findings(act, with_sheet=True) if act else text("Nothing that was seen needs action.")
+    for tunnel in survey.tunnels:
+        yield text(f"Tunnel {tunnel.id} {wording.tunnel(tunnel)}.", spaceBefore=3)
     yield heading("What could not be seen")
     yield text("Ground or wall that a sensor did not see is not known to be sound.", spaceAfter=3)
     yield from (blocks.banner(warning, "act") for warning in survey.warnings)
     lines = []
     for sheet in survey.sheets:
-        gaps = [": ".join(filter(None, (gap.where, gap.text))) for gap in sheet.unseen]
-        gaps += [f"Note: {note}" for note in sheet.notes]
-        seen = ", ".join(" ".join(fact) for fact in facts.coverage(sheet)) or "only what the images show"
-        lines += [("", "", gap) if i else (sheet.name, seen, gap) for i, gap in enumerate(gaps or ["No gap recorded"])]
-    yield blocks.listing(("Pipe or line", "Share seen", "Gaps and notes"), (2, 3, 5), lines)
+        shares = [text(" ".join(fact), 7.5) for fact in facts.coverage(sheet)]
+        gaps = [*(text(str(gap), 7.5) for gap in sheet.unseen), text(facts.limits(sheet), 7.5, SOFT)]
+        lines.append((sheet.name, shares or "", gaps))
+    yield blocks.listing(("Pipe or line", "Share seen", "Not seen"), (2, 2, 7), lines)
+    for note, names in survey.notes.items():
+        whose = ", ".join(names) if len(names) <= 3 else f"{len(names)} of {len(survey.sheets)} recordings"
+        yield blocks.banner(f"{whose}: {note}")
     for standing, title in (("check", "To check"), ("rejected", "Rejected in review")):
         if listed := [row for row in rows if row.assessment.standing == standing]:
             yield heading(title)

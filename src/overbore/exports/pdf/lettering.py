@@ -22,6 +22,7 @@ REGULAR, BOLD = "DejaVuSans", "DejaVuSans-Bold"  # Latin, Greek, Cyrillic, Hebre
 # Fonts that PDF readers supply themselves, with an encoding that tells which characters each has.
 READERS_FONTS = {"STSong-Light": "gbk", "HeiseiMin-W3": "shift_jis", "HYSMyeongJo-Medium": "euc_kr"}
 RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]+(?: [\u0590-\u08ff]+)+")
+BREAKING = re.compile(r"[^\S\xa0]+")
 SHAPED = re.compile(r"[\u0590-\u109f\u1780-\u17ff]")  # scripts whose letters join or change places
 
 for _name in (REGULAR, BOLD):
@@ -31,7 +32,7 @@ for _name in (REGULAR, BOLD):
 def text(words: str, size: float = 8, colour: str = INK, *, bold: bool = False, **style: object) -> Paragraph:
     """A paragraph. A character that no font on this machine has is spelt as its code, so that no name is lost."""
     font = BOLD if bold else REGULAR
-    words = unicodedata.normalize("NFC", for_xml(" ".join(words.split())))
+    words = unicodedata.normalize("NFC", for_xml(BREAKING.sub(" ", words).strip()))
     words = RIGHT_TO_LEFT.sub(lambda run: " ".join(reversed(run[0].split())), words)
     runs = ((name, "".join(run)) for name, run in groupby(words, lambda character: _font_for(character, font)))
     markup = "".join(

@@ -74,6 +74,22 @@ function dot(pen, x, y, radius, fill, edge = "#fff") {
   pen.stroke();
 }
 
+function clipped(pen, left, right, height, paint) {
+  pen.save();
+  pen.beginPath();
+  pen.rect(left, 0, right - left, height);
+  pen.clip();
+  paint();
+  pen.restore();
+}
+
+/** Gives out room for labels, first come first served: the function says whether a rectangle was still free. */
+function placer() {
+  const taken = [];
+  return (x, y, width, height) =>
+    !taken.some(([u, v, w, h]) => x < u + w && u < x + width && y < v + h && v < y + height) && taken.push([x, y, width, height]) > 0;
+}
+
 const hatches = {};
 function hatch(pen, ground = data.colours.unseen) {
   if (!hatches[ground]) {
@@ -95,9 +111,9 @@ function picture(url) {
 }
 
 /** Draws one layer of a leg at the finest scale that needs only a few tiles. */
-function drawStrip(pen, leg, name, x, top, height) {
+function drawStrip(pen, leg, name, x, top, height, view = state.view) {
   const along = (value) => (leg.mirror == null ? value : leg.mirror - value);
-  const [low, high] = state.view.map(along).sort((a, b) => a - b);
+  const [low, high] = view.map(along).sort((a, b) => a - b);
   const levels = (leg.strips[name] ?? []).map((tiles) => tiles.filter((tile) => tile.end > low && tile.start < high));
   pen.imageSmoothingQuality = "high";
   for (const tile of levels.find((tiles) => tiles.length <= 12) ?? []) {

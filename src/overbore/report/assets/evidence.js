@@ -1,7 +1,7 @@
 // The panel beside a sheet: all that is known of the chosen finding.
 
 function evidencePanel(row) {
-  if (!row) return make("section", make("p.soft", "Choose a finding to see its evidence."), extensions.evidence(null));
+  if (!row) return make("section", make("p.soft", "There is no finding here."), extensions.evidence(null));
   const plots = (row.index != null && detailOf(row.folder)?.plots[row.index]) || [];
   const frame = row.photo && photo(row.photo.url, [{ box: row.photo.box, style: "here" }]);
   return make(
@@ -10,9 +10,11 @@ function evidencePanel(row) {
     make("p.soft", row.review),
     extensions.evidence(row),
     frame && make("figure", make("a", { href: row.photo.url, target: "_blank" }, frame)),
-    factList("list", row.facts),
     row.note && make("p", row.note),
+    factList("list", row.facts),
+    row.sheet.type === "radar" && closeUps(row),
     row.testimony.length > 0 && [make("h3", "What each sensor said"), row.testimony.map(testimony)],
+    row.photo?.box && detailPhoto(row.photo.url, row.photo.box),
     plots.map((plot) => make("figure", make("figcaption", plot.title), plotCanvas(plot))),
     row.history.length > 0 && [make("h3", "Decisions"), make("ul.history", row.history.map(decisionItem))],
   );
@@ -20,8 +22,8 @@ function evidencePanel(row) {
 
 function testimony({ sensor, score, reliability, observability, reason }) {
   const trust = `Data quality ${reliability.toFixed(2)}, ability to see this kind ${observability.toFixed(2)}.`;
-  const said = meter([data.sensors[sensor], score == null ? "did not see this place" : score.toFixed(2), score]);
-  return make("div.said", said, make("p", [score != null && trust, reason].filter(Boolean).join(" ")));
+  const said = meter([data.sensors[sensor], score == null ? "no evidence" : `score ${score.toFixed(2)}`, score]);
+  return make("div.said", said, make("p", reason), score != null && make("p.soft", trust));
 }
 
 function decisionItem(decision) {

@@ -30,11 +30,11 @@ function showChoice() {
   repaint();
 }
 
-/** Shows what the address names. `anew` rebuilds the page in place, after its data has changed. */
-function route(anew = false) {
+/** Shows what the address names. `anew` rebuilds the page in place; `chosen` moves to the finding even if it was the open one. */
+function route(anew = false, chosen = false) {
   const [index, key] = location.hash.slice(1).split("/");
   const sheet = data.sheets[index] ?? null, turned = sheet?.name !== state.sheet?.name;
-  const row = sheet?.rows.find((row) => row.key === key) ?? null, moved = row && row.key !== state.row?.key;
+  const row = sheet?.rows.find((row) => row.key === key) ?? null, moved = row && (chosen || row.key !== state.row?.key);
   const worst = () => sheet?.rows.reduce((best, row) => (best?.rank < row.rank ? best : row), null);
   Object.assign(state, { sheet, row: row ?? worst() ?? null });
   if (turned) Object.assign(state, { view: sheet?.extent, mark: null });
@@ -52,7 +52,7 @@ function route(anew = false) {
 function choose(row) {
   const address = `#${data.sheets.indexOf(row.sheet)}/${row.key}`;
   row.sheet === state.sheet ? history.replaceState(null, "", address) : history.pushState(null, "", address);
-  route();
+  route(false, true);
 }
 
 /** The next or previous finding along the sheets, passing over sound joints. */

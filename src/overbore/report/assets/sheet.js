@@ -5,7 +5,7 @@ function sheetPage(sheet) {
   const header = make(
     "section",
     factList("header", sheet.facts),
-    sheet.coverage.length > 0 && make("div.meters", make("h3", sheet.type === "pipe" ? "Driven wall inspected" : "Seen to full depth"), sheet.coverage.map(meter)),
+    sheet.coverage.length > 0 && make("div.meters", make("h3", sheet.type === "pipe" ? "Driven wall inspected" : "Seen to the depth searched"), sheet.coverage.map(meter)),
   );
   const listed = sheet.rows.length ? findingTable(sheet.rows, 200, false) : make("p", "Nothing was found in what was seen.");
   return [
@@ -19,7 +19,7 @@ function sheetPage(sheet) {
         sheet.notes.length > 0 && make("div.banner.mild", make("ul", sheet.notes.map((note) => make("li", note)))),
         sheet.type === "stills" ? gallery(sheet) : make("section", { id: "lanes" }, toolbar(sheet), lanesOf(sheet)),
         sheet.unseen.length > 0 && make("section", make("h2", "Not seen"), unseenList(sheet.unseen, 8)),
-        hasPath(sheet) && plan(240),
+        hasPath(sheet) && plan(280),
         make("section", make("h2", "Findings"), listed),
       ),
       make("aside"),
@@ -30,9 +30,16 @@ function sheetPage(sheet) {
 function toolbar(sheet) {
   const button = (text, title, onclick) => make("button", { title, onclick }, text);
   const counts = sheet.broken ? `Beyond the gap, \u25C2 counts from ${sheet.manholes[1]}. ` : "";
+  const oninput = (event) => {
+    state.contrast = event.target.valueAsNumber;
+    repaint();
+  };
+  const contrast = make("input", { type: "range", min: 1, max: 5, step: 0.25, value: state.contrast, oninput, onchange: () => contrast.blur() });
   return make(
     "div.toolbar",
-    make("small", `${counts}Drag to move, Ctrl + wheel to zoom, J and K for the next and previous finding.`),
+    make("small", `${counts}Drag to move, Ctrl + wheel to zoom, J and K to step through findings.`),
+    make("span", { id: "readout" }),
+    sheet.type === "radar" && make("label", "Contrast ", contrast),
     button("\u2212", "Zoom out", () => zoom(2)),
     button("+", "Zoom in", () => zoom(0.5)),
     button("All", "Whole length", () => lookAt(...sheet.extent)),
@@ -48,8 +55,8 @@ function gallery(sheet) {
     if (frame) frame.dataset.photo = still.photo;
     if (frame && rows.length) frame.onclick = (event) => choose(rows.find((row) => row.key === event.target.dataset.key) ?? rows[0]);
     const counter = still.counter_m == null ? "" : `, counter ${still.counter_m.toFixed(2)} m`;
-    const found = rows.length ? counted(rows.length, "finding") : "nothing found";
-    return make("figure", frame, make("figcaption", still.image), make("small.soft", `${found}, picture quality ${still.reliability.toFixed(2)}${counter}`));
+    const found = [...new Set(rows.map((row) => row.label))].join(", ") || "Nothing found";
+    return make("figure", frame, make("figcaption", { title: still.image }, still.image), make("small.soft", `${found}, picture quality ${still.reliability.toFixed(2)}${counter}`));
   };
   return make("section", grid, paged(grid, sheet.stills.toSorted((a, b) => worst(a) - worst(b)), 48, card));
 }

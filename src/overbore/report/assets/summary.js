@@ -23,6 +23,7 @@ function tiles(act, check) {
   const tile = (style, count, title, more) => make(`section.${style}`, make("b", count), title, make("small", more));
   const gaps = data.sheets.reduce((sum, sheet) => sum + sheet.unseen.length, 0);
   const unreviewed = act.filter((row) => row.verdict === "unreviewed").length;
+  const tunnels = data.structures.length ? `; ${counted(data.structures.length, "tunnel")} mapped` : "";
   const surveyed = Object.entries({ pipe: "pipe", radar: "radar line", stills: "image set" }).flatMap(([type, noun]) => {
     const sheets = data.sheets.filter((sheet) => sheet.type === type);
     const metres = sheets.reduce((sum, sheet) => sum + sheet.surveyed_m, 0);
@@ -31,9 +32,9 @@ function tiles(act, check) {
   });
   return make(
     "div.tiles",
-    tile("act", act.length, "need action", `${unreviewed} of them unreviewed`),
+    tile("act", act.length, act.length === 1 ? "needs action" : "need action", `${unreviewed} unreviewed${tunnels}`),
     tile("check", check.length, "to check", "below the calibrated rule"),
-    tile("", gaps, "stretches not seen", `${counted(data.failed.length, "input")} failed, ${data.skipped.length} skipped`),
+    tile("", gaps, `${gaps === 1 ? "part" : "parts"} not seen`, `${counted(data.failed.length, "input")} failed, ${data.skipped.length} skipped`),
     surveyed,
   );
 }
@@ -47,10 +48,11 @@ function unseenSection() {
     return make("li", make("b", whose, ": "), text);
   };
   const line = (sheet) => {
-    const gaps = sheet.unseen.length ? unseenList(sheet.unseen, 3) : make("span.soft", sheet.type === "stills" ? "Only what the images show was inspected" : "No gap recorded");
+    const gaps = [sheet.unseen.length > 0 && unseenList(sheet.unseen, 3), make("span.soft", sheet.limits)];
     return make("tr", make("td", sheetLink(sheet)), make("td", sheet.extent && ribbon(sheet)), make("td", sheet.coverage.map(meter)), make("td", gaps));
   };
-  const leastSeen = data.sheets.toSorted((a, b) => (b.unseen.length > 0) - (a.unseen.length > 0));
+  const seen = (sheet) => Math.max(0, ...sheet.coverage.map(([, , share]) => share ?? 0));
+  const leastSeen = data.sheets.toSorted((a, b) => (b.unseen.length > 0) - (a.unseen.length > 0) || seen(a) - seen(b));
   return make(
     "section",
     { id: "unseen" },
@@ -58,7 +60,7 @@ function unseenSection() {
     make("p.soft", "Ground or wall that a sensor did not see is not known to be sound. Hatched: not seen."),
     data.failed.map((message) => make("p.banner", make("b", "Failed: "), message)),
     data.skipped.map((message) => make("p.banner.mild", make("b", "Skipped: "), message)),
-    data.sheets.length > 0 && table("seen", ["Pipe or line", "Along its length", "Share seen", "Gaps"], leastSeen, 12, line),
+    data.sheets.length > 0 && table("seen", ["Pipe or line", "Along its length", "Share seen", "Not seen"], leastSeen, 12, line),
     shared.size > 0 && [make("h3", "Notes"), notes, paged(notes, [...shared], 20, note)],
   );
 }
