@@ -9,7 +9,7 @@ from scipy.ndimage import binary_opening
 from overbore.arrays import Bools, Floats
 from overbore.findings import Finding, Testimony
 from overbore.matching import degrees_apart
-from overbore.pipe.lidar.patches import Patch, find_patches
+from overbore.pipe.lidar.patches import SMALLEST_M2, Patch, find_patches
 from overbore.pipe.lidar.relief import CELL_M, OUTWARD, ROWS, lengths
 from overbore.pipe.lidar.rings import OVAL
 from overbore.pipe.lidar.surface import Surface
@@ -40,7 +40,9 @@ def find_inward(surface: Surface) -> Iterator[Finding]:
     dents = np.zeros_like(surface.seen)
     edge_mm = min(max(EDGE * diameter_mm, 4), PROTRUSION_MM / 2)
     inward = surface.lasting_mm - surface.coarse_mm > edge_mm + 2 * np.maximum(surface.error_mm, surface.roughness_mm)
-    for patch in find_patches(inward & surface.seen, surface):
+    for patch in find_patches(inward & (surface.error_mm < 3) & np.isfinite(surface.uneven_mm), surface):
+        if patch.area_m2(surface) < SMALLEST_M2:
+            continue
         deepest_mm = float(np.quantile(patch.of(depth_mm), 0.97))
         core = patch.where(patch.of(depth_mm) >= min(deepest_mm / 2, deepest_mm))
         of_ring = np.mean(core.of(surface.whole_mm - surface.lasting_mm)) < -deepest_mm / 2

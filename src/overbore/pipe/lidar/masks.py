@@ -17,6 +17,7 @@ FLATTER = 0.35  # of the rise that a round invert shows from its middle to its s
 BEYOND_MM = 60.0  # no longer the wall, however eroded
 SPECK_MM = 20.0  # a cell or two that stand out this far from all around them hold spray or stray returns
 SHORTEST_CHAMBER, CHAMBER_EDGE = 30, 12  # columns
+FEWEST_BEYOND = 10  # cells
 BRIDGE = 25  # columns from each side, across which two floors are one
 FROM_INVERT_RAD = np.abs(ANGLES_RAD - np.pi)[:, None]
 
@@ -86,4 +87,9 @@ def _chambers(relief: Relief) -> Bools:
     gone = (near[upper].mean(axis=0) < 0.35) & near[OUTWARD[:, 1] < 0].any(axis=0)
     edged = np.pad(median_filter(gone.astype(np.uint8), 9, mode="nearest") > 0, SHORTEST_CHAMBER, mode="edge")
     chamber = binary_opening(edged, np.ones(SHORTEST_CHAMBER))[SHORTEST_CHAMBER:-SHORTEST_CHAMBER]
-    return maximum_filter1d(chamber, 2 * CHAMBER_EDGE + 1)
+    chamber = maximum_filter1d(chamber, 2 * CHAMBER_EDGE + 1)
+    # Wall that merely gave no returns is no chamber: some must have come from beyond it.
+    beyond = ((relief.weight > 0) & (relief.residual_mm > BEYOND_MM))[OUTWARD[:, 1] > -0.1].sum(axis=0)
+    for along in lengths(chamber):
+        chamber[along] = beyond[along].sum() >= FEWEST_BEYOND
+    return chamber

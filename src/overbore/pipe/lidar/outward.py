@@ -8,7 +8,7 @@ import numpy as np
 from overbore.arrays import Floats
 from overbore.findings import Finding, Testimony
 from overbore.matching import degrees_apart
-from overbore.pipe.lidar.patches import Patch, find_patches
+from overbore.pipe.lidar.patches import SMALLEST_M2, Patch, find_patches
 from overbore.pipe.lidar.relief import ANGLES_RAD, CELL_M
 from overbore.pipe.lidar.surface import Surface
 from overbore.pipe.lidar.verdicts import Region, finding, profile, reliability_of, score_of, spall_limit_mm
@@ -16,8 +16,8 @@ from overbore.pipe.lidar.verdicts import Region, finding, profile, reliability_o
 EDGE_MM = 2.0  # where a patch ends
 FLOOR_MM = 0.4  # of error that the fit of the axis leaves
 SHAPE_ERROR = 0.08  # of the ring's own shape, which is only nearly an oval
-SMALLEST_M2 = 0.002
-HOLE_SCATTER_MM = 5.0
+HOLE_SCATTER, HOLE_SCATTER_MM = 0.15, (1.5, 8.0)  # of the depth, within these bounds
+PUDDLE_DEG = 30  # on each side of the invert, where an opening is a puddle's mirror image
 WORN_MM = 3.0  # the fitted oval takes up about two thirds of the loss
 PLOTTED = 15  # columns on each side
 
@@ -36,11 +36,14 @@ def find_outward(surface: Surface) -> Iterator[Finding]:
         if core.area_m2(surface) < SMALLEST_M2 / 2:
             continue
         # Rays that run up a lateral end at all depths within one cell. A spall has a floor.
-        if np.median(core.of(surface.relief.scatter_mm)) > HOLE_SCATTER_MM:
+        scatter_mm, depth_mm = (np.median(core.of(values)) for values in (surface.relief.scatter_mm, fine_mm))
+        if scatter_mm > np.clip(HOLE_SCATTER * depth_mm, *HOLE_SCATTER_MM):
             mouths.append(core)
         else:
             yield _spall(surface, core, fine_mm, float(np.median(core.of(error_mm))))
-    yield from (_lateral(surface, mouth) for mouth in _whole_mouths(surface, mouths))
+    for mouth in _whole_mouths(surface, mouths):
+        if degrees_apart(mouth.region(surface).angle_deg or 0, 180) > PUDDLE_DEG:
+            yield _lateral(surface, mouth)
     yield from _worn_crown(surface)
 
 

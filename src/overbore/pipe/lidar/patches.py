@@ -10,6 +10,8 @@ from overbore.pipe.lidar.relief import CELL_M, ROWS
 from overbore.pipe.lidar.surface import Surface
 from overbore.pipe.lidar.verdicts import Region
 
+SMALLEST_M2 = 0.002  # that stands out surely from noise
+
 
 @dataclass(frozen=True)
 class Patch:
