@@ -4,6 +4,7 @@ python benchmarks/video.py WORK_DIR RUN_FOLDER... --score $TOOLS/score.py [--no-
 """
 
 import argparse
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,7 @@ def make_video(run_folder: Path, out_file: Path, size: tuple[int, int] = (960, 5
     rig = read_rig(run_folder / "rig.toml")
     with open_recording(find_bags(run_folder / "recording")[0], rig) as run, av.open(out_file, "w") as film:
         stream = film.add_stream("libx264", fps, {"preset": "veryfast", "crf": "20"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         count, scale = 0, size[1] / 540
         for _, frame in run.measurements({"camera": 0}):
             if count > frame.time_s * fps + 0.5:
@@ -60,7 +61,9 @@ def main() -> None:
         rows = [f"{row.rpartition(',')[0]},{'v' if 'v' in row.rpartition(',')[2] else ''}" for row in rows]
         truth.write_text("\n".join([title, *rows]))
         pairs += [out / "findings.csv", truth]
-    subprocess.run([sys.executable, arguments.score, *pairs], check=True)
+    score = json.loads(subprocess.check_output([sys.executable, arguments.score, *pairs]))
+    false_review_rows = score["review_rows"] - (score["found_with_review"] - score["found"])
+    print(json.dumps(score | {"false_review_rows": false_review_rows}, indent=1))
 
 
 if __name__ == "__main__":

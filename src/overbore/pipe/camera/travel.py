@@ -16,7 +16,8 @@ from overbore.pipe.pose import Bore
 COLUMNS = 256
 UNIT_BORE = Bore(1.0, np.zeros(3), known=False)
 NEAR_RADII = (0.9, 4.0)
-LEAST_POINTS = 25
+LEAST_POINTS, AMPLE_POINTS = 25, 250
+GUESSES_RADII, TRIES = (0.0, 0.35, -0.4, 0.7), 3  # those nearest to the last travel are tried
 
 
 class Flow:
@@ -24,6 +25,7 @@ class Flow:
 
     def __init__(self, spool: Spool, lens: Lens) -> None:
         self._spool, self._lens = spool, lens
+        self._lately = 0.0
         self._last: tuple[int, Image, Floats | None] | None = None
 
     def radii(self, index: int) -> float:
@@ -36,16 +38,42 @@ class Flow:
         (first, point), (second, next_point) = self._prepared(index), self._prepared(index + 1)
         if point is None or next_point is None:
             return np.zeros(0), np.zeros(0)
-        forward, backward = self._matcher.calc(first, second, None), self._matcher.calc(second, first, None)  # type: ignore[call-overload]
+        best: tuple[Floats, Floats] = np.zeros(0), np.zeros(0)
+        for guess in sorted(GUESSES_RADII, key=lambda guess: abs(guess - self._lately))[:TRIES]:
+            start, end = self._matches(first, second, next_point, guess)
+            (ahead, angle), (next_ahead, _) = self._placed(start, point, first), self._placed(end, next_point, first)
+            # Water flows, and reflects: only the wall above it is asked.
+            wall = (ahead > NEAR_RADII[0]) & (ahead < NEAR_RADII[1]) & (np.abs(angle - 180) > 55)
+            best = max(best, (ahead[wall], (ahead - next_ahead)[wall]), key=lambda found: len(found[0]))
+            if len(best[0]) >= AMPLE_POINTS:
+                break
+        if len(best[0]) >= LEAST_POINTS:
+            self._lately = float(np.median(best[1]))
+        return best
+
+    def _matches(self, first: Image, second: Image, point: Floats, guess: float) -> tuple[Floats, Floats]:
+        """Pixels of the first picture, and where the second shows them.
+
+        The matcher follows only about 0.3 radii of travel, so a guess at the travel is first taken out of the second.
+        """
+        centre, focal = point * first.shape[::-1], self._lens.matrix[0, 0] * COLUMNS / self._lens.width
+
+        def advanced(pixels: Floats) -> Floats:
+            out = pixels - centre
+            return centre + out / np.maximum(1 - guess * np.hypot(*out.T).T[..., None] / focal, 0.1)
+
+        if guess:
+            grid = np.indices(first.shape)[::-1].transpose(1, 2, 0).astype(float)
+            x, y = advanced(grid).astype(np.float32).transpose(2, 0, 1)
+            second = np.asarray(cv2.remap(second, x, y, cv2.INTER_LINEAR), np.uint8)
+        forward, backward = (self._matcher.calc(*pair, None) for pair in ((first, second), (second, first)))  # type: ignore[call-overload]
         start = np.mgrid[4 : first.shape[1] - 4 : 6, 4 : first.shape[0] - 4 : 6].reshape(2, -1).T
         end = start + forward[start[:, 1], start[:, 0]]
         column, row = np.rint(end).astype(int).clip(0, np.array(first.shape[::-1]) - 1).T
         sure = np.hypot(*(end + backward[row, column] - start).T) < 0.7
-        ahead, angle = self._placed(start, point, first)
-        next_ahead, _ = self._placed(end, next_point, first)
-        # Water flows, and reflects: only the wall above it is asked.
-        sure &= (ahead > NEAR_RADII[0]) & (ahead < NEAR_RADII[1]) & (np.abs(angle - 180) > 55)
-        return ahead[sure], (ahead - next_ahead)[sure]
+        end = advanced(end)
+        sure &= ((end >= 0) & (end < first.shape[::-1])).all(axis=1)
+        return start[sure], end[sure]
 
     @cached_property
     def _matcher(self) -> cv2.DISOpticalFlow:
