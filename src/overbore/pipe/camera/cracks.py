@@ -99,7 +99,8 @@ def follow_cracks(marks: Sequence[Mark], clutter: Floats, radius_m: float) -> li
         region = Region.joining([mark.region for mark in group if mark.evidence >= 0.1 * best.evidence])
         near = ordered[bisect_left(centres_m, region.start_m - 0.5) : bisect_right(centres_m, region.end_m + 0.5)]
         # Other views of the same place may show it to be part of a joint, or of a rough patch.
-        others = [mark for mark in near if mark not in group and _same_place(region, mark, slack_m)]
+        own = set(group)
+        others = [mark for mark in near if mark not in own and _same_place(region, mark, slack_m)]
         purity = sum(mark.evidence for mark in group) / sum(mark.weight for mark in (*group, *others))
         lined = float(clutter[best.view.index])
         length_m = math.hypot(region.end_m - region.start_m, math.radians(region.span_deg) * radius_m)

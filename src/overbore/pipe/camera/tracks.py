@@ -4,6 +4,7 @@ Frames are not independent, so more of them never add up to more belief. They on
 place on the wall, as a defect does, or travels with the camera, as glare and a droplet on the lens do.
 """
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -125,9 +126,11 @@ def _by_viewpoint(sightings: Sequence[Sighting]) -> list[Sighting]:
     """The surest from each viewpoint, in order along the pipe. A stop or a pull-back adds none."""
     votes: list[Sighting] = []
     for sighting in sorted(sightings, key=lambda sighting: -sighting.confidence):
-        if all(abs(sighting.view.camera_m - vote.view.camera_m) > 0.9 * VIEWPOINT_M for vote in votes):
-            votes.append(sighting)
-    return sorted(votes, key=lambda vote: vote.view.camera_m)
+        camera_m = sighting.view.camera_m
+        at = bisect(votes, camera_m, key=lambda vote: vote.view.camera_m)
+        if all(abs(camera_m - vote.view.camera_m) > 0.9 * VIEWPOINT_M for vote in votes[max(at - 1, 0) : at + 1]):
+            votes.insert(at, sighting)
+    return votes
 
 
 def _still(one: Sighting, other: Sighting, share: float = STILL_BOX) -> bool:
