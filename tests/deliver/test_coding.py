@@ -102,7 +102,7 @@ def test_a_users_table_as_a_spreadsheet_saves_it(tmp_path):
     file = tmp_path / "codes.csv"
     rows = [
         "Our codes",
-        "Kind;Code;Above (mm);Up to (mm)",
+        "Kind;Code;Above (mm);Up to (mm);Remarks",
         "Joint offset;J;;",
         "joint_offset;JS;;12,5",
         "",
@@ -121,7 +121,10 @@ def test_a_users_table_as_a_spreadsheet_saves_it(tmp_path):
     [
         ("kind,code\ncrak,C", "line 2 has the unknown kind"),
         ("kind,code\ncrack,", "no code"),
-        ("kind,code,max\n", "max"),
+        ("kind,code,max\ncrack,C,2", "max"),
+        ("kind,code\n", "no codes"),
+        ("kind,code,above_mm,up_to_mm\ncrack,A,,3\ncrack,B,2,", "line 3 codes the same crack"),
+        ("kind,code,above_mm,up_to_mm\ncrack,A,3,2", "no size"),
     ],
 )
 def test_a_faulty_table_is_refused(tmp_path, text, problem):

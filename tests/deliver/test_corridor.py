@@ -80,6 +80,16 @@ def test_a_projected_geopackage_without_names_is_taken_as_the_one_pipe(folders, 
     assert "chainage_m (Real) = 10.5" in listing and f"POINT ({ground(10.5, 1.5)[1]:.8f}".rstrip("0") in listing
 
 
+def test_geojson_in_a_stated_grid_with_heights(folders, tmp_path):
+    line = drawn(0, 30, from_manhole=" ＭＨ1", to_manhole="mh2")  # noqa: RUF001
+    east, north = Transformer.from_crs(4326, 25833).transform(*ground(np.array([0, 30]), 0))
+    line["geometry"]["coordinates"] = np.transpose([east, north, [34, 33]]).tolist()
+    crs = {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::25833"}}
+    (tmp_path / "route.json").write_text(json.dumps({"crs": crs, "features": [line]}), encoding="utf-8-sig")
+    assert overbore.corridor(folders, tmp_path / "route.json", tmp_path / "out").notes == []
+    assert [float(row["chainage_m"]) for row in table(tmp_path / "out")] == [10.5, 10, 20, 26, 26]
+
+
 def test_a_tunnel_that_passes_under_the_pipe_between_two_lines_counts(tmp_path):
     lines = {name: radar_line([void(10)], north_m=north_m) for name, north_m in (("a", 8), ("b", -8))}
     result = write(tmp_path / "both", lines | {"run": pipe_run([defect("crack", 10, 0)], **ENDS)})
@@ -104,6 +114,12 @@ def test_what_cannot_be_placed_is_named_and_still_listed(pristine, tmp_path, cli
     assert "'=1+1" in [row["pipe_or_line"] for row in table(tmp_path / "out")]
 
 
+def test_a_void_past_the_routes_end_keeps_its_true_offset(folders, tmp_path):
+    overbore.corridor(folders[0], route(tmp_path, drawn(12, 22)), tmp_path / "out")
+    places = sorted((float(row["chainage_m"]), float(row["offset_m"])) for row in table(tmp_path / "out"))
+    assert places == [(-1.5, -1.5), (8, -1.5), (14, 8)]
+
+
 def test_a_branch_that_nobody_surveyed_is_named(folders, tmp_path):
     file = route(tmp_path, drawn(0, 30, from_manhole="MH1", to_manhole="MH2"), drawn(100, 140))
     overbore.corridor(folders, file, tmp_path / "out")
@@ -122,6 +138,9 @@ def test_a_route_with_its_axes_swapped_is_noticed(folders, tmp_path):
     [
         ("x,y\n1,2", "neither GeoJSON"),
         ('{"type": "Feat', "cannot be read"),
+        ('{"features": [{"geometry": null}, {"geometry": {"type": "Line", "coordinates": [[1, 2]]}}]}', "feature 2"),
+        ('{"crs": {"type": "link", "properties": {"href": "crs.wkt"}}, "features": []}', "no CRS"),
+        ('{"crs": {"type": "name", "properties": {"name": "local"}}, "features": []}', "not known"),
         ('{"type": "Point", "coordinates": [13, 52]}', "no lines"),
         ('{"type": "LineString", "coordinates": [[391000, 5818000], [391030, 5818000]]}', "do not fit its CRS"),
     ],

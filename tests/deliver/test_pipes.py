@@ -11,7 +11,7 @@ def sheets(tmp_path, **runs):
     return digest(write(tmp_path / "out", runs)).sheets
 
 
-@pytest.mark.parametrize("back", [{"reversed": True}, {"from_manhole": "B", "to_manhole": "A"}])
+@pytest.mark.parametrize("back", [{"reversed": True}, {"from_manhole": "b", "to_manhole": "A "}])
 def test_a_blocked_pipe_surveyed_from_both_ends_is_one_pipe(tmp_path, back):
     far = [defect("crack", 4, 90), defect("joint_offset", 6, 0)]
     (sheet,) = sheets(

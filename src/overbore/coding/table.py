@@ -1,6 +1,7 @@
 """A user's own table of codes, and the choice between it and the schemes that are built in."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from overbore.tables import column_key, read_table
 
 SCHEMES: dict[str, Coder] = {"en13508": en13508.encode, "cjj181": cjj181.encode}
 COLUMNS = ("kind", "code", "characterisation_1", "characterisation_2", "description", "above_mm", "up_to_mm")
+NEAR_MISS = re.compile(r"^char|(^|_)(mm|min|max|above|below|from|to|size)(_|$)")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Rule:
     def sized(self) -> bool:
         """Whether it has a range."""
         return not (math.isnan(self.above_mm) and math.isnan(self.up_to_mm))
+
+    def clashes(self, other: "Rule") -> bool:
+        """Whether both would be the first choice for some finding."""
+        apart = self.above_mm >= other.up_to_mm or other.above_mm >= self.up_to_mm
+        return bool(self.kind) and (self.kind, self.sized) == (other.kind, other.sized) and not apart
 
     def covers(self, finding: Finding) -> bool:
         """A finding that was not measured lies in no range."""
@@ -55,11 +62,14 @@ def scheme(codes: str | Path) -> Coder:
 def read_rules(path: Path) -> list[Rule]:
     """The rows of a table of codes."""
     table = read_table(path, "kind", "code")
-    if unknown := [key for key in table.keys if key and key not in COLUMNS]:
-        raise InputError(path, f"the column {unknown[0]} is not known", f"Use only {', '.join(COLUMNS)}.")
+    if not table:
+        raise InputError(path, "it has no codes", "Give a row for each kind.")
+    for key in (key for key in table.keys if key not in COLUMNS):
+        if NEAR_MISS.search(key):  # other columns are the user's own, but passing over one of these would miscode
+            raise InputError(path, f"the column {key} is not known", f"Name it one of {', '.join(COLUMNS)}.")
     texts = zip(*map(table.text, COLUMNS[:5]), strict=True)
     bounds = zip(*map(table.numbers, COLUMNS[5:]), strict=True)
-    rules = []
+    rules: list[Rule] = []
     for line, (kind, main, first, second, meaning), (above_mm, up_to_mm) in zip(
         table.lines, texts, bounds, strict=True
     ):
@@ -67,7 +77,10 @@ def read_rules(path: Path) -> list[Rule]:
             raise InputError(path, f"line {line} has the unknown kind {kind!r}", f"Use one of {', '.join(KINDS)}.")
         if not main:
             raise InputError(path, f"line {line} has no code", "Give one, or delete the line.")
-        rules.append(
-            Rule(column_key(kind), Code(main, first or None, second or None, meaning=meaning), above_mm, up_to_mm)
-        )
+        rule = Rule(column_key(kind), Code(main, first or None, second or None, meaning=meaning), above_mm, up_to_mm)
+        if above_mm >= up_to_mm:
+            raise InputError(path, f"line {line} covers no size", "Make above_mm less than up_to_mm.")
+        if any(map(rule.clashes, rules)):
+            raise InputError(path, f"line {line} codes the same {rule.kind} as an earlier one", "Part them by size.")
+        rules.append(rule)
     return rules

@@ -1,5 +1,9 @@
 """The pipeline's route, in metres on a plane of its own, and where each pipe lies along it."""
 
+import json
+import math
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,16 +12,19 @@ import pyogrio.errors
 import pyogrio.raw
 import shapely
 from pyproj import Proj, Transformer
+from pyproj.exceptions import ProjError
 
 from overbore.arrays import Floats
 from overbore.errors import InputError
 from overbore.results.evidence import PipeRun
-from overbore.tables import column_key
+from overbore.tables import column_key, read_text
 
 NAME_FIELDS = ("pipe_id", "manhole", "manhole_id", "name", "id")
 ON_ROUTE_M = 2.0  # how near to a branch a manhole must lie
 REMEDY = "Give a GeoJSON or GeoPackage file with the pipeline as lines."
 Properties = dict[str, str]
+Drawn = tuple[Properties, shapely.Geometry]
+Layer = tuple[str | None, list[dict[str, object]], np.ndarray]  # its CRS, and each feature's properties and shape
 
 
 @dataclass(frozen=True)
@@ -67,12 +74,16 @@ class Route:
         return self.branches[station.branch].interpolate(max(station.chainage_m, 0.0))
 
     def locate(self, point: shapely.Point) -> Station:
-        """The nearest place on the route, and how far to its right the point lies."""
+        """The nearest place on the route, and how far to its right the point lies. Past an end, chainage runs on."""
         branch = int(np.argmin(shapely.distance(self.branches, point)))
-        chainage_m = self.branches[branch].project(point)
-        behind, ahead = (self.point(Station(branch, chainage_m + step_m)) for step_m in (-0.05, 0.05))
-        rightward = (ahead.y - behind.y) * (point.x - behind.x) - (ahead.x - behind.x) * (point.y - behind.y)
-        return Station(branch, chainage_m, float(np.copysign(self.branches[branch].distance(point), rightward)))
+        line = self.branches[branch]
+        chainage_m = line.project(point)
+        behind, here, ahead = (self.point(Station(branch, chainage_m + step_m)) for step_m in (-0.05, 0, 0.05))
+        heading = complex(ahead.x - behind.x, ahead.y - behind.y)
+        apart = complex(point.x - here.x, point.y - here.y) * abs(heading) / heading  # ahead, and to the left
+        if min(chainage_m, line.length - chainage_m) < 1e-6:
+            return Station(branch, chainage_m + apart.real, -apart.imag)
+        return Station(branch, chainage_m, math.copysign(abs(apart), -apart.imag))
 
     def reach(self, run: PipeRun) -> Reach | None:
         """Where a pipe lies, by its manholes or else its id; None if the route does not name it."""
@@ -113,32 +124,58 @@ def read_route(path: str | Path) -> Route:
     return route
 
 
-def _features(path: Path) -> list[tuple[Properties, shapely.Geometry]]:
+def _features(path: Path) -> list[Drawn]:
     """Every part of every feature, in longitude and latitude."""
     if not path.is_file():
         raise InputError(path, "there is no such file", REMEDY)
     with path.open("rb") as file:
         start = file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n")
-    # GDAL would also open formats that point at other files and at servers.
     if not start.startswith((b"SQLite format 3", b"{")):
         raise InputError(path, "it is neither GeoJSON nor a GeoPackage", REMEDY)
     features = []
+    for crs, properties, shapes in _geojson(path) if start.startswith(b"{") else _geopackage(path):
+        for stated, shape in zip(properties, _on_globe(path, shapes, crs), strict=True):
+            known = {column_key(name): _key(value) for name, value in stated.items()}
+            features += [(known, part) for part in shapely.get_parts(shape) if not part.is_empty]
+    return features
+
+
+def _geopackage(path: Path) -> Iterator[Layer]:
     try:
         for layer in (name for name, geometry in pyogrio.list_layers(path) if geometry):
             about, _, shapes, columns = pyogrio.raw.read(path, layer=layer, force_2d=True)
-            for i, shape in enumerate(_on_globe(path, shapely.from_wkb(shapes), about["crs"])):
-                known = {column_key(name): _key(cells[i]) for name, cells in zip(about["fields"], columns, strict=True)}
-                features += [(known, part) for part in shapely.get_parts(shape) if not part.is_empty]
+            rows = [
+                {name: cells[i] for name, cells in zip(about["fields"], columns, strict=True)}
+                for i in range(len(shapes))
+            ]
+            yield about["crs"], rows, shapely.from_wkb(shapes)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, shapely.errors.ShapelyError) as error:
         raise InputError(path, f"it cannot be read ({error})", REMEDY) from error
-    return features
+
+
+def _geojson(path: Path) -> Iterator[Layer]:
+    """Not through GDAL, which drops a faulty line without a word, and fetches a CRS that is given as a link."""
+    rows, shapes, part = [], [], "it"
+    try:
+        whole = json.loads(read_text(path))
+        crs = str(whole["crs"]["properties"].get("name", "undefined")) if whole.get("crs") else "OGC:CRS84"
+        for number, feature in enumerate(whole.get("features", [whole]), 1):
+            part, geometry = f"feature {number}", feature.get("geometry", feature)
+            rows.append({"id": feature.get("id"), **(feature.get("properties") or {})})
+            shapes.append(shapely.force_2d(shapely.geometry.shape(geometry)) if geometry else None)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, shapely.errors.ShapelyError) as error:
+        raise InputError(path, f"{part} cannot be read ({error})", REMEDY) from error
+    yield crs, rows, np.array(shapes, object)
 
 
 def _on_globe(path: Path, shapes: np.ndarray, crs: str | None) -> np.ndarray:
     remedy = "Save it with its CRS. In GeoJSON without one, coordinates are longitude and latitude."
     if crs is None or "undefined" in crs.casefold():
         raise InputError(path, "it states no CRS", remedy)
-    transformer = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+    try:
+        transformer = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+    except ProjError as error:
+        raise InputError(path, f"its CRS ({crs[:40]}) is not known", remedy) from error
 
     def convert(points: Floats) -> Floats:
         degrees = np.column_stack(transformer.transform(*points.T))
@@ -168,4 +205,4 @@ def _key(name: object) -> str:
     """Names match whatever their case, and a number matches whether it was stored as text, 12 or 12.0."""
     if isinstance(name, float):
         return "" if np.isnan(name) else f"{name:.15g}"
-    return "" if name is None else str(name).strip().casefold()
+    return "" if name is None else unicodedata.normalize("NFKC", str(name)).strip().casefold()

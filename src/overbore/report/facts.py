@@ -148,7 +148,7 @@ def _of_line(line: RadarLine) -> Facts:
         ("Depths searched", "{:.1f} to {:.1f} m".format(*line.band_m) if line.band_m else ""),
         ("Typically seen to", _figure(line.seen_depth_m, ".1f", "m") or "not measured"),
         ("Velocity", ", ".join(filter(None, (velocity, line.velocity_source)))),
-        ("Threshold", ": ".join(filter(None, (_figure(line.threshold, ".3g", ""), line.threshold_source)))),
+        ("Threshold", _figure(line.threshold, ".3g", line.threshold_source and f"({line.threshold_source})")),
     ]
 
 

@@ -71,7 +71,7 @@ class Strip:
     def _coarsen(self, level: int) -> None:
         waiting, self._waiting[level] = self._waiting[level], []
         start, end = waiting[0][1], waiting[-1][2]
-        width = min(TILE_PX, sum(picture.shape[1] for picture, _, _ in waiting))
+        width = min(TILE_PX // 2, sum(picture.shape[1] for picture, _, _ in waiting))
         self.add(mosaic(iter(waiting), start, end, width, waiting[0][0].shape[0]), start, end, level + 1)
 
 

@@ -60,7 +60,7 @@ class Addition(Record):
     comment: Comment | None = None
     start_m: float | None = None
     end_m: float | None = None
-    video_s: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    video_s: Annotated[float, Field(ge=0, le=1e5)] | None = None
     angle_deg: Annotated[float, Field(ge=0, le=360)] | None = None
     depth_m: Annotated[float, Field(ge=0, le=100)] | None = None
     size_mm: Annotated[float, Field(gt=0, le=5000)] | None = None

@@ -1,6 +1,6 @@
 """The tables, banners and pictures that both kinds of PDF are built of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -78,12 +78,17 @@ def findings(rows: Sequence[Row], *, with_sheet: bool = False) -> Flowable:
         "Review": [wording.review(row.assessment) for row in rows],
     }
     columns = {title: cells for title, cells in columns.items() if any(cells)}
-    shares = [
-        min(max(stringWidth(words, REGULAR, 7.5) for words in (title, *cells)), 110) + 9
-        for title, cells in columns.items()
-    ]
+    shares = _widths([max(stringWidth(words, REGULAR, 7.5) for words in cells) for cells in columns.values()], columns)
     numbers = [text(row.finding.id, 7.5, TONES[row.assessment.standing], bold=True) for row in rows]
     return listing(list(columns), shares, list(zip(numbers, *list(columns.values())[1:], strict=True)))
+
+
+def _widths(needed: Sequence[float], titles: Iterable[str]) -> list[float]:
+    """Where the columns do not all fit, only the widest wrap."""
+    widths = [1.1 * max(width, stringWidth(title, REGULAR, 7)) + 7 for width, title in zip(needed, titles, strict=True)]
+    caps = ((WIDTH - sum(sorted(widths)[:whole])) / (len(widths) - whole) for whole in range(len(widths)))
+    cap = max(caps)
+    return [min(width, cap) for width in widths]
 
 
 def _named(row: Row) -> str:

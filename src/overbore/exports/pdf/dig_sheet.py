@@ -1,6 +1,7 @@
 """One page for one radar alarm: where to dig, how sure that is, the evidence, and room to sign."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from pyproj import Proj
@@ -146,12 +147,7 @@ def _plan(survey: Digest, row: Row, outlines: Mapping[str, Outline]) -> Flowable
                 _own_line(pen, along_m, east, north)
             elif np.hypot(east, north).min() < 2 * pen.xs[1] + np.diff(along_m).max(initial=0):
                 pen.line(east, north, "#9aa7b6", 0.5)
-        for other in (other for other in survey.rows[::-1] if other.assessment.standing != "rejected"):
-            if other.finding.latitude is not None and other.finding.longitude is not None:
-                x, y = metres(other.finding.longitude, other.finding.latitude)
-                if abs(x) < pen.xs[1] and abs(y) < pen.ys[1]:
-                    pen.dots([(x, y)], TONES[other.assessment.standing], 3.5 if other is row else 2)
-                    pen.label(x, y - pen.ys[1] / 12, other.finding.id, INK if other is row else SOFT, align=0, dx=4)
+        _findings(pen, metres, row, survey.rows)
         if finding.position_error_m:
             radius = finding.position_error_m * pen.width / (pen.xs[1] - pen.xs[0])
             pen.canvas.setLineWidth(0.6)
@@ -160,6 +156,20 @@ def _plan(survey: Digest, row: Row, outlines: Mapping[str, Outline]) -> Flowable
     reach_m = max(AROUND_M, 1.2 * (finding.position_error_m or 0))
     caption = "Plan, north up, in metres. Blue: this line. Ring: accuracy"
     return Chart(caption, PLAN_HEIGHT, (-reach_m, reach_m), (-reach_m, reach_m), paint, equal=True, margins=(32, 6))
+
+
+def _findings(pen: Pen, metres: Proj, alarm: Row, rows: Sequence[Row]) -> None:
+    """A name that would crowd another's dot is left off, so that none is taken for the wrong one."""
+    named: list[tuple[float, float]] = []
+    for row in (alarm, *(row for row in rows if row is not alarm and row.assessment.standing != "rejected")):
+        if row.finding.latitude is None or row.finding.longitude is None:
+            continue
+        x, y = metres(row.finding.longitude, row.finding.latitude)
+        if abs(x) < pen.xs[1] and abs(y) < pen.ys[1]:
+            pen.dots([(x, y)], TONES[row.assessment.standing], 3.5 if row is alarm else 1.8)
+            if all(math.dist((x, y), other) > pen.ys[1] / 5 for other in named):
+                pen.label(x, y - pen.ys[1] / 20, row.finding.id, INK if row is alarm else SOFT, align=1, dx=-5)
+                named.append((x, y))
 
 
 def _own_line(pen: Pen, along_m: Floats, east: Floats, north: Floats) -> None:

@@ -104,7 +104,7 @@ def _graph(sheet: Sheet, pipe: Pipe, rows: list[Row], pen: Pen) -> None:
     for end, (x, name) in enumerate(zip((0, pipe.far_m), pipe.manholes, strict=True)):
         if x is not None:
             pen.box((x, x), (2, 44), SOFT, filled=True)
-            pen.label(x, 49, name or "", INK, align=end)
+            pen.label(x, 49, name or "", INK, align=end, dx=2 - 4 * end)
     for row in rows:
         finding, tone = row.finding, TONES[row.assessment.standing]
         pen.box((finding.start_m or 0, finding.end_m or 0), (3, 17), tone, filled=True, least=1)

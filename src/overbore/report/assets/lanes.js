@@ -1,6 +1,7 @@
 // The views of one sheet, stacked on one distance axis: zoom or move any of them and all follow.
 
 const LEFT = 52, RIGHT = 44, PAD = 6;
+const MOST_BOXES = 40; // more would hide the picture
 const CURVES = {
   score: ["Score", "", 0],
   thickness_mm: ["Wall thickness under the probe", "mm", 4],
@@ -25,7 +26,11 @@ function pan(share) {
   lookAt(...state.view.map((end) => end + step));
 }
 
-const rowsInView = () => state.sheet.rows.filter((row) => spanOf(row)?.[1] >= state.view[0] && spanOf(row)[0] <= state.view[1]);
+/** The chosen one first, and then the worst. */
+const rowsInView = () =>
+  state.sheet.rows
+    .filter((row) => spanOf(row)?.[1] >= state.view[0] && spanOf(row)[0] <= state.view[1])
+    .sort((a, b) => (b === state.row) - (a === state.row) || a.rank - b.rank);
 const across = (width, range = state.view) => scale(...range, LEFT, width - RIGHT);
 
 /** `inside` paints within the frame and `outside` its axes; `at` names what a share of the height means. */
@@ -106,6 +111,16 @@ function drawBox(pen, row, x, top, height, target) {
   target(row, left, top, width, height);
 }
 
+/** Calls `draw` on the first of the rows, and says so if there are more. */
+function boxFirst(pen, rows, draw) {
+  rows.slice(0, MOST_BOXES).forEach(draw);
+  if (rows.length <= MOST_BOXES) return;
+  const text = `Only the worst ${MOST_BOXES} of ${rows.length} findings are boxed. Zoom in for all.`;
+  pen.fillStyle = "#fffe";
+  pen.fillRect(LEFT, 0, pen.measureText(text).width + 10, 16);
+  label(pen, text, LEFT + 5, 8, "left", INK);
+}
+
 /** The whole length, with the part in view outlined. */
 function overview(sheet) {
   const canvas = surface(20, (pen, width) => {
@@ -156,7 +171,20 @@ function curveOf(leg, name, x, y) {
     const along = leg.mirror == null ? positions[i] : leg.mirror - positions[i];
     if (along >= state.view[0] - slack && along <= state.view[1] + slack) points.push(value == null ? null : [x(along), y(value)]);
   });
-  return points;
+  return points.length > 4000 ? envelope(points) : points;
+}
+
+/** The highest and lowest point in each column of pixels, so that no peak is lost. */
+function envelope(points) {
+  const kept = [];
+  let column = null;
+  for (const point of points) {
+    const here = point && Math.round(point[0]);
+    if (here !== column) kept.push(...(point ? [[...point], [...point]] : [null]));
+    else if (point) [kept.at(-2)[1], kept.at(-1)[1]] = [Math.min(kept.at(-2)[1], point[1]), Math.max(kept.at(-1)[1], point[1])];
+    column = here;
+  }
+  return kept;
 }
 
 function curveLane(sheet, name) {

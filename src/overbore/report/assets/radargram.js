@@ -48,15 +48,15 @@ function radarLane(sheet, name) {
     }
     if (processed) drawUnseen(pen, x, height - 8, 8);
     const free = placer();
-    for (const row of rowsInView().filter((row) => row === state.row || row.standing !== "rejected").sort((a, b) => a.rank - b.rank)) {
+    boxFirst(pen, rowsInView().filter((row) => row === state.row || row.standing !== "rejected"), (row) => {
       const [top, tall] = roofBox(row, depths, height), room = pen.measureText(row.id).width + 8;
       drawBox(pen, row, x, top, tall, target);
       const tag = [Math.max(x(spanOf(row)[0]) - 4, LEFT), Math.max(top - 16, 0), room, 15];
-      if (!processed || !free(...tag)) continue;
+      if (!processed || !free(...tag)) return;
       pen.fillStyle = TONES[row.standing];
       pen.fillRect(...tag);
       label(pen, row.id, tag[0] + 4, tag[1] + 8, "left", "#fff");
-    }
+    });
   };
   const outside = (pen, x, width) => {
     depthAxis(pen, depths, height, LEFT - 6);

@@ -10,18 +10,20 @@ function pipeGraph(sheet) {
     pen.fillRect(0, top, width, bore);
     drawUnseen(pen, x, top, bore);
     drawUnseen(pen, x, top + bore * 0.7, bore * 0.3, Object.keys(data.sensors));
-    const free = placer(), worstFirst = (a, b) => (b === state.row) - (a === state.row) || a.rank - b.rank;
-    const flags = [];
-    for (const row of rowsInView().sort(worstFirst)) {
-      const [start, end] = spanOf(row).map(x), middle = (start + end) / 2, tone = TONES[row.standing];
-      pen.fillStyle = row === state.row ? CHOSEN : tone;
-      pen.fillRect(Math.min(start, middle - 1), top - 2, Math.max(end - start, 2), bore + 4);
+    const free = placer(), rows = rowsInView(), flags = [];
+    for (const row of rows.toReversed()) {
+      const [start, end] = spanOf(row).map(x);
+      pen.fillStyle = row === state.row ? CHOSEN : TONES[row.standing];
+      pen.fillRect(Math.min(start, (start + end) / 2 - 1), top - 2, Math.max(end - start, 2), bore + 4);
       target(row, start, top, end - start, bore);
+    }
+    for (const row of rows.slice(0, MOST_BOXES)) {
+      const middle = x((spanOf(row)[0] + spanOf(row)[1]) / 2);
       const text = `${row.id} ${row.label}`, room = pen.measureText(text).width + 8;
       const left = clamp(middle - room / 2, LEFT, width - RIGHT - room);
       const y = (row.kind !== "joint" || row === state.row) && [37, 19, 1].find((y) => free(left - 1, y, room + 2, 15));
       if (!y) continue;
-      stroke(pen, [[middle, y + 15], [middle, top]], tone);
+      stroke(pen, [[middle, y + 15], [middle, top]], TONES[row.standing]);
       flags.push({ row, text, box: [left, y, room, 15] });
     }
     for (const { row, text, box } of flags) {
@@ -53,12 +55,12 @@ function wallLane(sheet, name) {
     pen.fillRect(0, 0, width, height);
     for (const leg of sheet.legs) drawStrip(pen, leg, name, x, 0, height);
     const boxed = (row) => row === state.row || (name !== "coverage" && row.kind !== "joint" && row.standing !== "rejected");
-    for (const row of rowsInView().filter(boxed)) {
+    boxFirst(pen, rowsInView().filter(boxed), (row) => {
       const ring = row.angle_deg == null || row.kind === "joint_offset" || row.span_deg >= 345;
       const tall = ring ? height - 4 : Math.max(((row.span_deg ?? 0) / 360) * height + 6, 10);
       const middle = ring ? height / 2 : (row.angle_deg / 360) * height;
       for (const turn of ring ? [0] : [-height, 0, height]) drawBox(pen, row, x, middle + turn - tall / 2, tall, target);
-    }
+    });
   };
   const outside = (pen) => {
     const hours = height > 100 ? [0, 3, 6, 9, 12] : [0, 6, 12];
