@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from deliver.surveys import defect
 
@@ -96,6 +98,17 @@ def test_cjj181_grades_worked_by_hand(defects, pipe, expected):
 
 def test_a_grade_with_unknown_factors_is_a_lower_bound():
     assert not cjj181.grade([Defect(5, 5, 5)], PipeRun(diameter_mm=600, soil_factor=0)).exact
+
+
+def test_the_manuals_table(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "deliver.md").read_text(encoding="utf-8")
+    (tmp_path / "codes.csv").write_text(manual.split("```csv")[1].split("```")[0])
+    encode = scheme(tmp_path / "codes.csv")
+    assert [encode(defect("joint_offset", 5, size_mm=mm), PIPE, None).main for mm in (20, 21, None)] == [
+        "J1",
+        "J2",
+        "J",
+    ]
 
 
 def test_a_users_table_as_a_spreadsheet_saves_it(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from deliver.surveys import decide, defect, pipe_run, radar_line, standings, stills, void, write
 
 from overbore.errors import InputError
+from overbore.report.digest import digest
 from overbore.results import journal
 from overbore.results.decisions import add, assess, inherit
 
@@ -108,6 +109,13 @@ def test_a_rejected_culvert_stays_rejected_until_it_changes(tmp_path):
     journal.undo(july.path, rejections[0].id, "Ben")
     inherit(july, june)
     assert standings(july) == [("void", 9, "act")]
+
+
+def test_what_is_new_outranks_what_is_a_little_shallower(tmp_path):
+    lines = {"L10": radar_line([void(10, 1.5, change="unchanged")]), "L9": radar_line([void(20, 2.4, change="new")])}
+    survey = digest(write(tmp_path / "out", lines))
+    assert [row.finding.change for row in survey.rows] == ["new", "unchanged"]
+    assert [sheet.name for sheet in survey.sheets] == ["L9", "L10"]
 
 
 def test_a_carried_rejection_lapses_if_a_rerun_finds_growth(tmp_path):

@@ -47,7 +47,7 @@ def test_a_grade_is_final_only_if_the_whole_wall_was_seen(tmp_path):
     )
     assert facts.grade(whole) == "grade I, repair index 0.00 (I)"
     assert [gap.where for gap in flooded.unseen] == ["up to 20% of the driven wall"]
-    assert "or worse" in facts.grade(flooded) and "or worse" in facts.grade(unplaced)
+    assert facts.grade(flooded).startswith("not final") and facts.grade(unplaced).startswith("not final")
 
 
 def test_a_defect_seen_from_both_ends_is_listed_once(tmp_path):

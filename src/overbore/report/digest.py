@@ -1,5 +1,6 @@
 """A result folder as the client reads it: a sheet for each pipe or line, and findings ranked worst first."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from overbore.results.evidence import Gap, PipeRun, Source, Structure
 from overbore.results.folder import Result
 from overbore.results.pipes import Leg, Pipe
 
+WORSENING = 2.0  # what being new or having grown adds to a finding's severity
 WHOLE = 0.95  # a sensor that saw less of the wall than this has left a share worth naming
 
 
@@ -40,9 +42,9 @@ class Row:
     def rank(self) -> tuple[float, ...]:
         """Sorts the worst first."""
         finding = self.finding
-        worsening = finding.change in ("new", "grown")
+        severity = self.severity + WORSENING * (finding.change in ("new", "grown"))
         standing = STANDINGS.index(self.assessment.standing)
-        return standing, -self.severity, not worsening, -(finding.size_mm or 0), -(finding.confidence or 0)
+        return standing, -severity, -(finding.size_mm or 0), -(finding.confidence or 0)
 
 
 @dataclass(frozen=True)
@@ -148,12 +150,13 @@ def digest(result: Result, coder: Coder = en13508.encode) -> Digest:
     """Read a result folder with its decisions."""
     assessed = assess(result)
     sheets = []
-    grouped = pipes.group(result.sources.values())
+    sources = sorted(result.sources.values(), key=_as_numbered)
+    grouped = pipes.group(sources)
     namesakes = Counter(pipe.name for pipe in grouped)
     for pipe in grouped:
         name = pipe.name if namesakes[pipe.name] == 1 else f"{pipe.name} ({pipe.legs[0].source.name})"
         sheets.append(_pipe_sheet(name, pipe, assessed, coder))
-    others = (source for source in result.sources.values() if not source.pipe)
+    others = (source for source in sources if not source.pipe)
     return Digest(result, sheets + [_source_sheet(source, assessed[source.name], coder) for source in others], coder)
 
 
@@ -240,6 +243,11 @@ def _in_video(start_s: float | None, end_s: float | None) -> str:
 
 def _seconds(gap: Gap) -> tuple[float, float] | None:
     return None if gap.start_s is None or gap.end_s is None else (gap.start_s, gap.end_s)
+
+
+def _as_numbered(source: Source) -> str:
+    """LINE9 comes before LINE10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), source.name)
 
 
 def _in_order(row: Row) -> tuple[float, float]:

@@ -112,6 +112,8 @@ def grade(sheet: Sheet) -> str:
     """The structural grade and repair index."""
     if not (grading := sheet.grading):
         return ""
+    if not (sheet.settled or grading.defect_factor):
+        return "not final: no structural defect confirmed in what was seen"
     worse, more = ("", "") if sheet.settled else (" or worse", " or more")
     return f"grade {grading.grade}{worse}, repair index {grading.repair_index:.2f} ({grading.repair_grade}){more}"
 
