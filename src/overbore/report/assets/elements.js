@@ -32,6 +32,9 @@ function spanOf(row) {
   return row.start_m == null || row.end_m == null ? null : [row.start_m, row.end_m];
 }
 
+/** The worst last, so that it is drawn on top. */
+const threatsOf = (sheet) => sheet.rows.filter((row) => spanOf(row) && ["act", "check"].includes(row.standing)).sort((a, b) => b.rank - a.rank);
+
 function factList(style, facts) {
   return make(`dl.${style}`, facts.map(([label, value]) => make("div", make("dt", label), make("dd", value))));
 }

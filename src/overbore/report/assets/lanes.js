@@ -129,7 +129,7 @@ function overview(sheet) {
     pen.fillRect(LEFT, 4, width - LEFT - RIGHT, 12);
     drawUnseen(pen, x, 4, 12);
     label(pen, "Whole", 0, 10, "left");
-    for (const row of sheet.rows.filter((row) => spanOf(row) && ["act", "check"].includes(row.standing))) {
+    for (const row of threatsOf(sheet)) {
       pen.fillStyle = TONES[row.standing];
       pen.fillRect(x((spanOf(row)[0] + spanOf(row)[1]) / 2) - 1, 4, 2, 12);
     }

@@ -69,6 +69,5 @@ function ribbon(sheet) {
   const share = scale(...sheet.extent, 0, 1);
   const mark = (style, [start, end]) => make(`i.${style}`, { style: `left:${percent(share(start))};width:${percent(share(end) - share(start))}` });
   const gaps = sheet.unseen.filter((gap) => gap.span).map((gap) => mark(gap.sensor ? "partly" : "", gap.span));
-  const flagged = sheet.rows.filter((row) => spanOf(row) && ["act", "check"].includes(row.standing));
-  return make("div.ribbon", gaps, flagged.map((row) => mark(row.standing, spanOf(row))));
+  return make("div.ribbon", gaps, threatsOf(sheet).map((row) => mark(row.standing, spanOf(row))));
 }
