@@ -46,6 +46,8 @@ def options(
 
 def conclude(result: "Result") -> None:
     """Say what a job found and what it could not do, and exit with 1 if an input failed."""
+    from overbore.report import digest, facts
+
     for problem in result.run.skipped:
         typer.echo(f"skipped: {problem.message}", err=True)
     for problem in result.run.failed:
@@ -56,10 +58,9 @@ def conclude(result: "Result") -> None:
             noted.setdefault(note, []).append(source.name)
     for note, names in noted.items():
         typer.echo(f"note ({names[0] if len(names) == 1 else f'{len(names)} sources'}): {note}", err=True)
-    findings = result.findings
-    firm, review = sum(f.firm for f in findings), sum(f.status == "review" for f in findings)
-    gaps = sum(len(source.gaps) for source in result.sources.values())
-    typer.echo(f"Sources: {len(result.sources)}. To act on: {firm}. To review: {review}. Stretches not seen: {gaps}.")
+    totals = dict(facts.of_survey(digest.digest(result)))  # as the report has them, after people's decisions
+    counts = (f"{name}: {totals[name]}." for name in ("Need action", "To check", "Parts not seen"))
+    typer.echo(" ".join([f"Sources: {len(result.sources)}.", *counts]))
     typer.echo(f"Report: {result.report}")
     if result.run.failed:
         raise typer.Exit(1)
