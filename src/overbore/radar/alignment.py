@@ -14,6 +14,7 @@ DELAYS = 1.015 ** np.arange(-20, 21)  # how much later an echo may arrive than l
 BLOCK_TRACES = 400
 SURFACE, DEEPEST = 12, 84  # rows: above is the direct wave, which does not stretch, and below is mostly noise
 SURE = 7.0  # standard deviations above chance
+ALIKE = 0.2  # the correlation that most of a matched block must reach
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,12 @@ def align(now: Floats, then: Floats, spacing_m: float) -> Alignment | None:
             old = delayed(then, delay, rows)
             trials += [(*_find(blocks[anchor], old[:: -1 if back else 1]), back, delay) for back in (False, True)]
         sureness, offset, back, delay = max(trials)
-        if sureness >= SURE:
+        old = delayed(then, delay, rows)[:: -1 if back else 1]
+        if sureness >= SURE and _alike_throughout(blocks[anchor], old, offset):
             break
     else:
         return None
 
-    old = delayed(then, delay, rows)[:: -1 if back else 1]
     shifts = {anchor: offset - starts[anchor]}
     for outward in (range(anchor + 1, count), range(anchor - 1, -1, -1)):
         shift = shifts[anchor]
@@ -79,6 +80,19 @@ def align(now: Floats, then: Floats, spacing_m: float) -> Alignment | None:
     middle = (starts[order] + starts[order + 1]) / 2
     there = middle + [shifts[index] for index in order]
     return Alignment(middle * spacing_m, (len(old) - 1 - there if back else there) * spacing_m, back, float(delay))
+
+
+def _alike_throughout(block: Floats, line: Floats, offset: int) -> bool:
+    """Whether the ground itself matches, and not just one pipe or tunnel that looks like another."""
+    first = max(-offset, 0)
+    last = min(len(block), len(line) - offset)
+    if last - first < 50:
+        return False
+    new, old = (
+        np.array_split(np.diff(part, axis=0), 7) for part in (block[first:last], line[first + offset : last + offset])
+    )
+    likeness = [np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-9) for a, b in zip(new, old, strict=True)]
+    return bool(np.median(likeness) >= ALIKE)
 
 
 def _find(block: Floats, line: Floats) -> tuple[float, int]:

@@ -8,7 +8,7 @@ import numpy as np
 from overbore.arrays import Floats
 from overbore.findings import Change, Finding
 from overbore.matching import Tolerance, match
-from overbore.radar import alignment, velocity
+from overbore.radar import alignment, focusing, velocity
 from overbore.radar.alignment import Alignment
 from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 from overbore.radar.detection import Detection
@@ -17,8 +17,12 @@ from overbore.radar.penetration import Penetration
 from overbore.results.evidence import LineTrack, Source
 
 SAME_OBJECT = Tolerance(along_m=1.0, depth_m=0.8)
-SAME_ECHO, NO_ECHO = 0.6, 0.45  # the correlation from which an echo was there last time, and below which it was not
+SAME_ECHO, NO_ECHO = 0.6, 0.45  # the share of an echo that was there last time: from it is old, and below it is new
 GROWN_M, GROWN_SHARE, RISEN_M = 0.5, 0.3, 0.25
+NOISE = 2.4  # a score that noise, which is new every time, does not reach in a km
+SLACK = 2  # traces and samples by which the alignment may be out
+CONTEXT_WAVELENGTHS = 5
+ONE_OBJECT_M = 1.5
 SAME_VELOCITY = 0.04
 APPEARED_NOTE = "It is faint, but was not there last time."
 FADED_NOTE = "It is faint now, but was an alarm last time."
@@ -44,29 +48,18 @@ class Repeat:
             return velocity.delayed(used, self.aligned.delay)
         return used
 
-    def marked(self, detection: Detection, depth_m: Floats, seen: Penetration) -> tuple[Finding, ...]:
-        """The findings with `change` and `previous_m`, given the depth of each sample.
+    def marked(self, detection: Detection, velocity_m_ns: float, seen: Penetration) -> tuple[Finding, ...]:
+        """The findings with `change` and `previous_m`.
 
         The threshold is there to keep out stones and layers. An echo that has appeared is neither, so even a faint one
         is an alarm, as is one that was an alarm before the ground became more opaque.
         """
-        findings, faint = detection.findings, detection.faint
-        moved = [self._as_then(finding, depth_m) for finding in findings + faint]
-        pairs = match(moved, self.last.findings, SAME_OBJECT)
-        marked = []
-        for index, (finding, place) in enumerate(zip(findings + faint, moved, strict=True)):
-            likeness = self._likeness(finding, depth_m)
-            old = self.last.findings[pairs[index]] if index in pairs else None
-            old = old if old and (old.kind == finding.kind or likeness >= SAME_ECHO) else None
-            change = self._change(place, old, likeness >= SAME_ECHO, float(seen.at(np.array(finding.centre_m))))
-            update: dict[str, object] = {"change": change, "previous_m": old.centre_m if old else None}
-            if finding.status == "review" and old and old.status == "alarm":
-                update |= {"status": "alarm", "note": f"{finding.note} {FADED_NOTE}"}
-            elif finding.status == "review" and change == "new" and likeness < NO_ECHO:
-                update |= {"status": "alarm", "note": f"{finding.note} {APPEARED_NOTE}"}
-            if index < len(findings) or "status" in update:
-                marked.append(finding.model_copy(update=update))
-        return tuple(marked)
+        rows = self._compared(detection.findings, velocity_m_ns, seen)
+        for faint in self._compared(detection.faint, velocity_m_ns, seen):
+            near = [row for row in rows if row.kind == "void" and _gap_m(row, faint) <= ONE_OBJECT_M]
+            if faint.status == "alarm" and not any(row.status == "alarm" for row in near):
+                rows = [row for row in rows if row not in near] + [faint]
+        return tuple(rows)
 
     def notes(self, marked: tuple[Finding, ...]) -> tuple[str, ...]:
         """Sentences for the report."""
@@ -76,6 +69,25 @@ class Repeat:
         if any(finding.change is None for finding in marked):
             notes.append("Findings with no mark of change lie where the last survey did not see.")
         return tuple(notes)
+
+    def _compared(self, findings: tuple[Finding, ...], velocity_m_ns: float, seen: Penetration) -> list[Finding]:
+        moved = [self._as_then(finding, self.line.depth_m(velocity_m_ns)) for finding in findings]
+        pairs = match(moved, self.last.findings, SAME_OBJECT)
+        compared = []
+        for index, (finding, place) in enumerate(zip(findings, moved, strict=True)):
+            share = self._old_share(finding, velocity_m_ns)
+            old = self.last.findings[pairs[index]] if index in pairs else None
+            if old and share < SAME_ECHO and (old.kind != finding.kind or (share < NO_ECHO and old.status == "review")):
+                old = None  # a neighbour, and not this object
+            change = self._change(place, old, share >= SAME_ECHO, float(seen.at(np.array(finding.centre_m))))
+            update: dict[str, object] = {"change": change, "previous_m": old.centre_m if old else None}
+            if finding.status == "review" and finding.measures["score"] >= NOISE:
+                if old and old.status == "alarm":
+                    update |= {"status": "alarm", "note": f"{finding.note} {FADED_NOTE}"}
+                elif change == "new" and share < NO_ECHO:
+                    update |= {"status": "alarm", "note": f"{finding.note} {APPEARED_NOTE}"}
+            compared.append(finding.model_copy(update=update))
+        return compared
 
     def _change(self, place: Finding, old: Finding | None, same_echo: bool, seen_now_m: float) -> Change | None:
         assert self.last.radar and self.last_track.seen_depth_m is not None
@@ -98,19 +110,37 @@ class Repeat:
             roof_m = float(np.interp(sample, np.arange(len(self.last_depth_m)), self.last_depth_m))
         return finding.model_copy(update={"start_m": start_m, "end_m": end_m, "depth_m": roof_m})
 
-    def _likeness(self, finding: Finding, depth_m: Floats) -> float:
-        """The best correlation of an echo with the same place last time, give or take a few traces and samples."""
-        step_m, slack = self.line.spacing_m, SAMPLES_PER_PERIOD // 3
+    def _old_share(self, finding: Finding, velocity_m_ns: float) -> float:
+        """How much of an echo was there last time: about 1 for all of it, and 0 for none.
+
+        Both surveys are migrated here, so that the echo outweighs the old clutter that its hyperbola crosses.
+        """
+        step_m, period = self.line.spacing_m, SAMPLES_PER_PERIOD
         first, last = (round((edge_m or 0) / step_m) for edge_m in (finding.start_m, finding.end_m))
-        first, last = max(first - 5, 0), min(last + 5, len(self.now) - 1)
-        rows = slice(alignment.SURFACE, min(alignment.DEEPEST, self.now.shape[1]))
+        top, bottom = alignment.SURFACE, min(alignment.DEEPEST, self.now.shape[1])
         if finding.depth_m is not None:
-            roof = int(np.searchsorted(depth_m, finding.depth_m))
-            rows = slice(max(roof - SAMPLES_PER_PERIOD, 0), min(roof + 2 * SAMPLES_PER_PERIOD, self.now.shape[1]))
-        there = [self.aligned.then(trace * step_m) for trace in range(first - slack, last + slack + 1)]
-        traces = np.rint(np.array(there) / step_m).astype(int).clip(0, len(self.then) - 1)
-        old = alignment.delayed(self.then[traces], self.aligned.delay, slice(rows.start - slack, rows.stop + slack))
-        return float(cv2.matchTemplate(old, self.now[first : last + 1, rows], cv2.TM_CCORR_NORMED).max())
+            roof = round(2 * finding.depth_m / velocity_m_ns / self.line.interval_ns)
+            top, bottom = max(roof - period // 2, SLACK), max(roof + period, period)
+        margin = max(round(CONTEXT_WAVELENGTHS * self.line.wavelength_m / step_m), SLACK)
+        traces = np.arange(first - margin, last + margin + 1).clip(0, len(self.now) - 1)
+        there = np.rint([self.aligned.then(trace * step_m) / step_m for trace in traces]).astype(int)
+        samples = slice(0, bottom + 3 * period)
+        now, then = (
+            focusing.migrate(alignment.delayed(echoes, delay, samples), self.line, velocity_m_ns).image()
+            for echoes, delay in (
+                (self.now[traces], 1),
+                (self.then[there.clip(0, len(self.then) - 1)], self.aligned.delay),
+            )
+        )
+        around = slice(max(top - 2 * period, 0), bottom)
+        louder = np.median(np.abs(then[:, around])) / (np.median(np.abs(now[:, around])) + 1e-6)
+        echo = now.real[margin:-margin, top:bottom].copy()
+        place = then.real[margin - SLACK : len(then) - margin + SLACK, top - SLACK : bottom + SLACK].copy()
+        return float(cv2.matchTemplate(place, echo, cv2.TM_CCORR).max() / (louder * np.vdot(echo, echo) + 1e-6))
+
+
+def _gap_m(first: Finding, second: Finding) -> float:
+    return max((first.start_m or 0) - (second.end_m or 0), (second.start_m or 0) - (first.end_m or 0))
 
 
 def _grown(now: Finding, then: Finding) -> bool:

@@ -9,7 +9,7 @@ from overbore.radar.echoes import PHASE, Echoes
 from overbore.radar.models import Model, Reflector
 from overbore.radar.thresholds import Tail, fit_tail
 
-USUAL_DECAY = 0.18  # of the scores' tail, in the simulated soils and real gravel that the method was tuned on
+USUAL_DECAY = 0.15  # of the scores' tail, in the simulated soils and real gravel that the method was tuned on
 PLAIN_GROUND = (1.3, 1.4, 1.5)  # the best scores of a few metres without any reflector, so that a tail always exists
 PLACE_WAVELENGTHS = 4.0
 COMPARED_PER_KM = 10.0  # a rate that a few clean lines observe, and need not extrapolate

@@ -66,14 +66,16 @@ class Line:
     def amplitude(self) -> Floats:
         """The median size of the echoes at each sample, smoothed so that it does not follow the wiggles."""
         size = np.array([np.median(np.abs(sample[self.live])) for sample in self.echoes.T])
-        size = np.log(np.maximum(size, max(1e-5 * size.max(), 1e-9)))
-        window = np.hanning(2 * SAMPLES_PER_PERIOD + 1)
-        smooth = np.convolve(np.pad(size, SAMPLES_PER_PERIOD, "edge"), window / window.sum(), "valid")
-        return np.exp(smooth).astype(np.float32)
+        return _smoothed(np.maximum(size, max(1e-5 * size.max(), 1e-9)), SAMPLES_PER_PERIOD)
+
+    @cached_property
+    def level(self) -> Floats:
+        """The amplitude, so smooth that a gain from it does not bend an echo, which would turn its phase."""
+        return _smoothed(self.amplitude, 10 * SAMPLES_PER_PERIOD // 3)
 
     def levelled(self, samples: int | None = None) -> Floats:
         """The first `samples` of the echoes, in units of the typical echo at each time."""
-        return self.echoes[:, :samples] / self.amplitude[:samples]
+        return self.echoes[:, :samples] / self.level[:samples]
 
     def depth_m(self, velocity_m_ns: float) -> Floats:
         """The depth of a reflector under the antennas whose echo arrives at each sample."""
@@ -140,6 +142,11 @@ def sec_gain(line: Line, samples: int) -> Floats:
     below = slice(min(2 * SAMPLES_PER_PERIOD, samples // 2), None)  # the direct wave's remains do not set the slope
     slope, offset = np.polyfit(spreading[below], decay[below], 1)
     return (spreading * np.exp(-slope * spreading - offset)).astype(np.float32)
+
+
+def _smoothed(sizes: Floats, reach: int) -> Floats:
+    window = np.hanning(2 * reach + 1)
+    return np.exp(np.convolve(np.pad(np.log(sizes), reach, "edge"), window / window.sum(), "valid")).astype(np.float32)
 
 
 def _band_pass(recorded: Floats) -> Floats:

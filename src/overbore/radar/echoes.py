@@ -9,7 +9,11 @@ from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 from overbore.radar.reflectors import Reflectors
 
 # Rounded from a logistic regression on simulated sites and on echoes planted in real ground; see docs/radar.md.
-ROOF, BODY, GROUND, COVER, LOPSIDED, OVERSHADOWED, PHASE = 0.75, 0.25, 0.7, 0.3, 0.35, 0.5, 1.0
+ROOF, PEAK, PHASE = 0.58, 0.42, 0.75
+COVER, GROUND, ONWARD, RINGING = 0.7, 0.37, 0.27, 0.3
+WIDTH, WIDTHS_WAVELENGTHS = 0.3, (0.8, 3.0)  # beyond these, width says no more
+DEPTH, DEPTHS_PERIODS = 0.3, (3.0, 13.0)  # deep down the surroundings are partly noise, which hides contrast
+PLAIN, ATTENUATED_PERIODS = 0.6, (2.5, 4.5)  # the size of typical clutter, and the depths from which it may differ
 PIPE_CROWN_M = 0.7  # the most of a pipe that echoes; focusing blurs it by a wavelength more
 COUPLING = 0.3  # the share by which the direct wave changes as the antennas ride over the ground
 HALF = 0.7  # the logarithm of two
@@ -54,19 +58,25 @@ class Echoes:
 def weigh(found: Reflectors, line: Line, velocity_m_ns: float) -> Echoes:
     """Weigh each reflector's measures."""
     ringing = np.maximum(found.above - found.size + HALF, 0)  # it lies under something half as strong or more
-    contrast = ROOF * found.size + BODY * found.body - GROUND * found.ground - COVER * found.cover
+    # Attenuation takes depth to build up. Loud ground over a shallow reflector is rather the top of the same object.
+    periods = found.sample / SAMPLES_PER_PERIOD
+    local = COVER * (found.cover - PLAIN) + GROUND * (found.ground - PLAIN)
+    local *= np.interp(periods, ATTENUATED_PERIODS, (0, 1))
+    contrast = ROOF * found.size + PEAK * found.peak - ONWARD * found.onward - local - (COVER + GROUND) * PLAIN
+    wavelength_m = velocity_m_ns * line.period_ns
+    width = np.clip((found.last - found.first + 1) * line.spacing_m / wavelength_m, *WIDTHS_WAVELENGTHS)
+    depth = np.clip(periods, *DEPTHS_PERIODS) / DEPTHS_PERIODS[0]
+    odds = WIDTH * np.log(width) + DEPTH * np.log(depth) - RINGING * ringing
+    glare = _glare(line, found.sample, velocity_m_ns) * np.interp(width, WIDTHS_WAVELENGTHS, (0.3, 1))
     return Echoes(
         position_m=found.trace * line.spacing_m,
         start_m=np.maximum(np.minimum(found.first, found.trace) - 0.5, 0) * line.spacing_m,
         end_m=np.minimum((np.maximum(found.last, found.trace) + 0.5) * line.spacing_m, line.length_m),
         depth_m=found.sample * line.interval_ns * velocity_m_ns / 2,
         size=found.size,
-        strength=contrast
-        - LOPSIDED * found.lopsided
-        - OVERSHADOWED * ringing
-        - _glare(line, found.sample, velocity_m_ns),
+        strength=contrast + odds - glare,
         phase=found.phase if line.polarity_known else np.abs(found.phase),
-        wavelength_m=velocity_m_ns * line.period_ns,
+        wavelength_m=wavelength_m,
     )
 
 
@@ -74,5 +84,5 @@ def _glare(line: Line, sample: Floats, velocity_m_ns: float) -> Floats:
     """How far changes in the direct wave, which look like flat roofs, can exceed the typical echo at these depths."""
     padded = np.pad(np.abs(line.background), SAMPLES_PER_PERIOD // 2)
     direct = np.lib.stride_tricks.sliding_window_view(padded, SAMPLES_PER_PERIOD + 1).max(axis=1)
-    excess = np.log(np.maximum(COUPLING * direct / line.amplitude, 1))
+    excess = np.log(np.maximum(COUPLING * direct / line.level, 1))
     return np.interp(sample * line.interval_ns * velocity_m_ns / 2, line.depth_m(velocity_m_ns), excess)

@@ -13,7 +13,9 @@ from overbore.radar.roofs import SHAPES
 
 # Air under soil answers with the leading lobe opposite to the direct wave's, and metal or water with the same one.
 # Against the direct wave's main lobe that is this angle, give or take 45 degrees for the roof's shape.
-VOID_PHASE = np.exp(1j * np.radians(125)).astype(np.complex64)
+VOID_PHASE = np.exp(1j * np.radians(110)).astype(np.complex64)
+ARCH_PHASE = np.exp(-1j * np.radians(120)).astype(np.complex64)  # turns air positive in the narrowest roof's filter
+CLEAR_PHASE = 0.6  # a cosine beyond this says no more: the roof's shape and the velocity turn it as far
 FAINTEST = 3.5  # times the echoes around it: less is not worth measuring
 QUIETEST = 0.05  # times the typical echo: no ground counts as quieter
 FADED = 0.4  # of its peak, where a reflector ends
@@ -29,11 +31,11 @@ class Reflectors:
     last: Ints
     sample: Floats
     size: Floats  # in the best-fitting roof filter
-    ground: Floats  # the size of the clutter to either side
-    cover: Floats  # the size of the clutter over it
+    peak: Floats  # the size in the plain image
     phase: Floats  # 1 if all along it echoes like air, -1 like metal or water
-    lopsided: Floats  # the difference in size between its two halves
-    body: Floats  # the size of the echoes from walls and floor, on its quieter side
+    ground: Floats  # the size of the clutter to either side
+    cover: Floats  # the size of the clutter over it, which tells how much of the pulse gets down to it
+    onward: Floats  # the size in the roof filters beyond its ends: a layer goes on, and a roof does not
     above: Floats  # the size of the strongest reflector just over it
 
     def __len__(self) -> int:
@@ -56,15 +58,19 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes], live: Boo
     def traces(wavelengths: float | Floats) -> Ints:
         return np.rint(np.asarray(wavelengths) / focused.grid.step).astype(int)
 
-    point, *roofs = (np.abs(focused.image(response)) for response in filters)
+    arch = focused.image(filters[1] * ARCH_PHASE)
+    point, roofs = np.abs(focused.image(filters[0])), [np.abs(arch), *(np.abs(focused.image(f)) for f in filters[2:])]
     best = np.maximum.reduce(roofs)
     # Attenuation changes along a line by more than a void stands out, so every size is held against its surroundings.
-    level = np.log(np.maximum(point, QUIETEST)) * live[:, None]  # a gap must not make its neighbours stand out
+    level = np.log(np.maximum(point, QUIETEST))
+    energy = best**2
+    for values in (level, energy) if live.any() else ():
+        values[~live] = values[live].mean(axis=0)  # or a gap would make its neighbours stand out
     around = np.exp(cv2.blur(level, (7 * PERIOD + 1, 2 * int(traces(5)) + 1)))
     peaks = best == cv2.dilate(best, np.ones((2 * int(traces(1)) + 1, PERIOD - 1), np.uint8))
     trace, sample = np.nonzero((peaks & (best > FAINTEST * around))[:, : -PERIOD // 3])
     half = traces(np.array(SHAPES)[np.argmax([roof[trace, sample] for roof in roofs], axis=0), 0])
-    levels, energies = (cv2.integral(values, sdepth=cv2.CV_64F) for values in (level, point**2))
+    levels, energies = (cv2.integral(values, sdepth=cv2.CV_64F) for values in (level, energy))
 
     def flanks(total: Floats, near: Ints | int, far: Ints, top: int, bottom: int) -> Floats:
         """The means (2, reflectors) of a box to the left and a box to the right of each."""
@@ -74,23 +80,22 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes], live: Boo
         # Past the end of the line, the other side stands in.
         return np.where(counts > 0, sums, sums[::-1]) / np.where(counts > 0, counts, counts[::-1]).clip(1)
 
-    def loudness(energy: Floats) -> Floats:
-        return np.log(np.maximum(energy, QUIETEST**2)) / 2
-
     ground = flanks(levels, half + traces(1), half + traces(3.5), -3 * PERIOD, 4 * PERIOD).mean(axis=0)
-    cover = flanks(levels, 0, half, -5 * PERIOD // 2, 1 - PERIOD).mean(axis=0)
-    body = loudness(flanks(energies, traces(0.6), traces(1.6), 0, 3 * PERIOD)).min(axis=0)
-    lopsided = np.ptp(loudness(flanks(energies, 1, half, -PERIOD // 3, 4 * PERIOD // 3)), axis=0)
+    cover = np.where(sample < PERIOD, ground, flanks(levels, 0, half + traces(2), -4 * PERIOD, -PERIOD).mean(axis=0))
+    beyond = flanks(energies, half + traces(2), half + traces(5), -PERIOD, PERIOD).mean(axis=0)
+    onward = np.log(np.maximum(beyond, QUIETEST**2)) / 2
+    along = 2 * int(traces(0.6)) + 1
+    peak = np.log(cv2.dilate(np.abs(image), np.ones((along, 3), np.uint8))[trace, sample].clip(QUIETEST))
     rows = sample[:, None] - np.arange(PERIOD - 1, 3 * PERIOD + 3)
-    over = cv2.dilate(best, np.ones((2 * int(traces(0.6)) + 1, 1), np.uint8))[trace[:, None], rows.clip(0)]
+    over = cv2.dilate(best, np.ones((along, 1), np.uint8))[trace[:, None], rows.clip(0)]
     above = np.log((over * (rows >= 0)).max(axis=1).clip(QUIETEST))
 
-    crest = _follow(image, trace, sample, int(traces(LONGEST_WAVELENGTHS)))
+    crest, filtered = (_follow(each, trace, sample, int(traces(LONGEST_WAVELENGTHS))) for each in (image, arch))
+    phase = ((crest.phase + filtered.phase) / 2 / CLEAR_PHASE).clip(-1, 1)  # one is sharper, the other less noisy
     reach = half + traces(1)  # a roof that meets a layer would otherwise be followed all along it
     first, last = np.maximum(crest.first, trace - reach), np.minimum(crest.last, trace + reach)
     size = np.log(best[trace, sample])
-    cover = np.where(sample < PERIOD, ground, cover)
-    return Reflectors(trace, first, last, crest.sample, size, ground, cover, crest.phase, lopsided, body, above)
+    return Reflectors(trace, first, last, crest.sample, size, peak, phase, ground, cover, onward, above)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from overbore.radar.focusing import Complexes, Grid
 SHAPES = ((0.7, 0.35), (1.3, 0.1), (1.3, 0.7), (2.3, 0.1), (2.3, 0.8), (4.0, 0.15), (4.0, 1.0))
 POINT = (0.15, 0.0)
 PATCH = 48  # traces and samples over which the ground's spectrum is taken
-WHITENING, WATER_LEVEL = 0.75, 0.05  # short of full, since a spectrum from a few lines is rough
+WHITENING, WATER_LEVEL = 0.65, 0.05  # short of full, since a spectrum from a few lines is rough
 
 Spectrum = tuple[tuple[float, ...], ...]  # power from 0 to half a cycle per trace (rows) and per sample (columns)
 

@@ -104,7 +104,7 @@ def _scan_line(
 
     findings = detection.findings
     if repeat:
-        findings = repeat.marked(detection, row_depth_m, seen)
+        findings = repeat.marked(detection, velocity.m_ns, seen)
         notes += repeat.notes(findings)
     elif last:
         notes += (NOT_REPEATED,)

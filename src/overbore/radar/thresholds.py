@@ -11,6 +11,7 @@ from overbore.radar.options import PERCENTILES, SIGMA_RULE
 TAIL_PER_KM = 50  # peaks that count as the tail
 PRIOR_PEAKS = 36  # how many peaks the usual decay is worth
 MOST_VOIDS = 0.3  # the share of a survey's peaks that may be voids
+MIDDLE_DECAY = 1.3  # times that of the tail: the middle peaks lie further apart
 BREAKAWAY_PER_KM = 2.0  # a peak that the tail would reach less often than this is no part of it
 
 
@@ -41,22 +42,31 @@ def fit_tail(peaks: Floats, length_m: float, per_km: float, *, clean: bool, usua
     """Fit an exponential to the highest of `peaks`, which are the best scores of separate places along `length_m`.
 
     The few peaks of a short survey give a rough decay, so it is drawn towards `usual_decay`. Unless the ground is
-    `clean` the highest peaks may be voids: the fit then climbs from the middle ones, and stops where they break away.
+    `clean` the highest peaks may be voids, and are left out.
     """
     km, ranked = length_m / 1000, np.sort(peaks)[::-1]
-    count = int(min(max(np.clip(TAIL_PER_KM * km, 12, 40), 3 * per_km * km), len(ranked) - 1))
+    count = int(max(np.clip(TAIL_PER_KM * km, 12, 40), 3 * per_km * km))
+    voids = 0 if clean else _voids(ranked, km, usual_decay)
+    top = ranked[voids : voids + count + 1]
+    excess, weight = float((top - top[-1]).sum()), len(top) - 1
+    if usual_decay:
+        excess, weight = excess + PRIOR_PEAKS * usual_decay, weight + PRIOR_PEAKS
+    return Tail(float(top[-1]), max(len(top) - 1, 1) / km, max(excess / max(weight, 1), 1e-9))
 
-    def fitted(voids: int) -> Tail:
-        top = ranked[voids : voids + count + 1]
-        excess, weight = float((top - top[-1]).sum()), len(top) - 1
-        if usual_decay:
-            excess, weight = excess + PRIOR_PEAKS * usual_decay, weight + PRIOR_PEAKS
-        return Tail(float(top[-1]), max(len(top) - 1, 1) / km, max(excess / max(weight, 1), 1e-9))
 
-    voids = 0 if clean else int(MOST_VOIDS * len(ranked))
-    while voids and ranked[voids - 1] < fitted(voids).score_at(BREAKAWAY_PER_KM):
+def _voids(ranked: Floats, km: float, decay: float | None) -> int:
+    """How many of the highest peaks are no part of the tail: climb from the middle ones until they break away.
+
+    The decay stays fixed, or each void that was let in would widen the tail for the next.
+    """
+    voids, count = int(MOST_VOIDS * len(ranked)), max(12, round(TAIL_PER_KM * km))
+    decay = MIDDLE_DECAY * decay if decay else float(ranked[voids] - ranked[2 * voids]) / np.log(2)
+    while voids:
+        below = ranked[voids : voids + count + 1]
+        if ranked[voids - 1] >= Tail(float(below[-1]), len(below) / km, decay).score_at(BREAKAWAY_PER_KM):
+            break
         voids -= 1
-    return fitted(voids)
+    return max(voids - round(BREAKAWAY_PER_KM * km), 0)  # so many of those that broke away were ground
 
 
 def for_rate(tail: Tail, length_m: float, per_km: float, *, clean: bool) -> Threshold:

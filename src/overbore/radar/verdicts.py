@@ -12,9 +12,10 @@ from overbore.radar.models import Velocity
 from overbore.radar.thresholds import Tail
 
 REVIEW_RATE = 3.0  # times the rate of false alarms, for the rows that are worth a look
-FAINT_RATE = 25.0  # the same for echoes that count only if the last survey speaks for them
+FAINT_RATE = 200.0  # the same for echoes that count only if the last survey speaks for them
 APART_WAVELENGTHS = 3.0  # echoes with less ground between them belong to one object
-OPPOSITE = -0.3  # a phase below this is metal's or water's
+NARROW = 0.3  # made up to a pipe, which gains little for its width and depth
+OPPOSITE = -0.5  # a phase below this is metal's or water's
 
 VOID_NOTE = "It echoes like air under soil."
 DENSE_NOTE = "It is strong and wide, but does not echo like air: a lined or flooded tunnel, a slab, or clay."
@@ -36,23 +37,21 @@ class _Object:
 def judge(
     echoes: Echoes, band_m: tuple[float, float], clutter: Clutter, per_km: float, velocity: Velocity
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Findings, and the faint echoes left over. The most serious come first, and take the echoes around them."""
+    """Findings, and the echoes below the threshold. The most serious come first, and take the echoes around them."""
     alarm_at, review_at, faint_at = (clutter.tail.score_at(times * per_km) for times in (1, REVIEW_RATE, FAINT_RATE))
     void, inside, shallow = echoes.could_be_void(band_m), echoes.in_band(band_m), echoes.depth_m < band_m[0]
-    as_void, as_metal = echoes.score(clutter.width_worth), echoes.strength - PHASE * echoes.phase
+    as_void, as_metal = echoes.score(clutter.width_worth), echoes.strength - PHASE * echoes.phase + NARROW
     pipe = (inside | shallow) & (echoes.phase < OPPOSITE) & ~echoes.wide
     findings: list[Finding] = []
-    faint: list[Finding] = []
-    rules: list[tuple[list[Finding], Status, Floats, Bools]] = [
-        (findings, "alarm", as_void, void & (as_void >= alarm_at)),
+    rules: list[tuple[Status, Floats, Bools]] = [
+        ("alarm", as_void, void & (as_void >= alarm_at)),
         # The threshold was set in the band, so what lies above must clear it with room to spare.
-        (findings, "review", as_void, shallow & echoes.wide & (as_void >= alarm_at + HALF / 2)),
-        (findings, "feature", as_metal, pipe & (as_metal >= alarm_at)),
-        (findings, "review", as_void, void & (as_void >= review_at)),
-        (faint, "review", as_void, void & (as_void >= faint_at)),
+        ("review", as_void, shallow & echoes.wide & (as_void >= alarm_at + HALF / 2)),
+        ("feature", as_metal, pipe & (as_metal >= alarm_at)),
+        ("review", as_void, void & (as_void >= review_at)),
     ]
     free = np.ones(len(as_void), bool)
-    for rows, status, scores, eligible in rules:
+    for status, scores, eligible in rules:
         for best in sorted(np.flatnonzero(eligible).tolist(), key=lambda index: -scores[index]):
             if not free[best]:
                 continue
@@ -65,13 +64,18 @@ def judge(
             under = (echoes.depth_m - echoes.depth_m[found.top]) / echoes.wavelength_m
             own = (under >= -1) | void if status != "feature" and inside[best] else (under >= -1) & (under <= 2.5)
             free &= ~(own & _beside(echoes, found.start_m, found.end_m, APART_WAVELENGTHS))
-            rows.append(_finding(found, echoes, inside[found.top], clutter.tail, velocity))
-    return tuple(findings), tuple(faint)
+            findings.append(_finding(found, echoes, inside[found.top], clutter.tail, velocity))
+    weak = np.flatnonzero(void & (as_void >= faint_at) & (as_void < alarm_at))
+    faint = (
+        _Object("review", as_void[i], i, echoes.start_m[i], echoes.end_m[i]) for i in weak[np.argsort(-as_void[weak])]
+    )
+    return tuple(findings), tuple(_finding(each, echoes, True, clutter.tail, velocity) for each in faint)
 
 
 def _pipe(echoes: Echoes, best: int, score: float, alike: Bools) -> _Object:
     """A narrow echo like metal's is a pipe, unless it is only the brightest part of something wide."""
-    start_m, end_m = _extent(echoes, best, echoes.phase < OPPOSITE, 0.5, 1.5 * HALF)
+    level = np.abs(echoes.depth_m - echoes.depth_m[best]) < echoes.wavelength_m / 2
+    start_m, end_m = _extent(echoes, best, level & (echoes.phase < OPPOSITE), 0.5, 1.5 * HALF)
     if end_m - start_m > 1.5 * echoes.widest_pipe_m:
         return _Object("review", score, best, start_m, end_m)
     return _Object("feature", score, _top(echoes, best, alike), echoes.start_m[best], echoes.end_m[best])

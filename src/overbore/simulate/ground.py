@@ -82,7 +82,7 @@ def sound(
         parts.append((along, depth_m + wave, np.full(len(along), 0.05 * rng.choice([-0.04, 0.04]))))
     for thing in buried:
         across = np.arange(-thing.width_m / 2, thing.width_m / 2, 0.02)
-        arch = thing.top_m + 0.15 * (2 * across / thing.width_m) ** 2
+        arch = thing.top_m + min(0.15, thing.width_m / 10) * (2 * across / thing.width_m) ** 2
         parts.append((thing.centre_m + across, arch, np.full(len(across), 0.02 * REFLECTION[thing.kind])))
     x, z, strength = (np.concatenate(column)[:, None] for column in zip(*parts, strict=True))
 
@@ -100,8 +100,8 @@ def sound(
     pulse /= np.fft.irfft(pulse).max()
     direct = np.exp(-2j * np.pi * cycles * FREQUENCY_MHZ / 1000 * (ZERO_NS + SEPARATION_M / LIGHT_M_NS))
     # The half derivative makes a row of points reflect like a plane. An antenna on the ground sends the pulse down
-    # turned over and a little integrated, compared with what it sends along the surface.
-    echoes = np.fft.rfft(spikes)[:, : len(cycles)] * np.sqrt(1j * cycles) * -np.exp(-0.25j * np.pi)
+    # turned over and integrated, compared with what it sends along the surface.
+    echoes = np.fft.rfft(spikes)[:, : len(cycles)] * np.sqrt(1j * cycles) * 1j
     traces = np.fft.irfft((direct + echoes) * pulse)[:, :SAMPLES]
     return traces + rng.normal(0, 2e-4, traces.shape)
 
