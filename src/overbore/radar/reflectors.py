@@ -70,7 +70,7 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes], live: Boo
     peaks = best == cv2.dilate(best, np.ones((2 * int(traces(1)) + 1, PERIOD - 1), np.uint8))
     trace, sample = np.nonzero((peaks & (best > FAINTEST * around))[:, : -PERIOD // 3])
     half = traces(np.array(SHAPES)[np.argmax([roof[trace, sample] for roof in roofs], axis=0), 0])
-    levels, energies = (cv2.integral(values, sdepth=cv2.CV_64F) for values in (level, energy))
+    levels, energies = (np.asarray(cv2.integral(values, sdepth=cv2.CV_64F), float) for values in (level, energy))
 
     def flanks(total: Floats, near: Ints | int, far: Ints, top: int, bottom: int) -> Floats:
         """The means (2, reflectors) of a box to the left and a box to the right of each."""
@@ -81,7 +81,7 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes], live: Boo
         return np.where(counts > 0, sums, sums[::-1]) / np.where(counts > 0, counts, counts[::-1]).clip(1)
 
     ground = flanks(levels, half + traces(1), half + traces(3.5), -3 * PERIOD, 4 * PERIOD).mean(axis=0)
-    cover = np.where(sample < PERIOD, ground, flanks(levels, 0, half + traces(2), -4 * PERIOD, -PERIOD).mean(axis=0))
+    cover = flanks(levels, 0, half + traces(2), -4 * PERIOD, -PERIOD).mean(axis=0)
     beyond = flanks(energies, half + traces(2), half + traces(5), -PERIOD, PERIOD).mean(axis=0)
     onward = np.log(np.maximum(beyond, QUIETEST**2)) / 2
     along = 2 * int(traces(0.6)) + 1
