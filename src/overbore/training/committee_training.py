@@ -1,6 +1,7 @@
 """Trains the default detector: heads on a frozen backbone, each checked on the pipes that it did not learn from."""
 
 import copy
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import onnx
 import torch
 from onnx import numpy_helper
 from torch import Tensor
+from torch.nn import functional
 
 from overbore.arrays import Floats
 from overbore.errors import InputError
@@ -22,15 +24,16 @@ from overbore.pipe.camera.lesson import Lesson, Taught, folds
 from overbore.results.files import replacing
 from overbore.training.backbone import OUTPUTS, PRETRAINED, SIDE, frozen_backbone
 from overbore.training.chances import calibrate, calibrated
-from overbore.training.descent import Schedule, descend
-from overbore.training.features import cached_views, loaded, moved
+from overbore.training.descent import Schedule, autocast, descend, precision
+from overbore.training.features import blended, cached_views, loaded, moved
 from overbore.training.graphs import exported
-from overbore.training.head import MEMBERS, Committee, Head, decoded, head_loss
+from overbore.training.head import MEMBERS, WIDER, Committee, Head, decoded, head_loss
 from overbore.training.views import KINDS, plain
 
 BATCH = 12
 STRONG = 0.7
 TOKEN_DROP = 0.2
+BLENDED = 0.6  # of the batches
 
 
 def fine_tune(lesson: Lesson) -> Taught:
@@ -54,7 +57,7 @@ def train_afresh(lesson: Lesson) -> Taught:
     """Train new heads on DINOv2. This made the shipped detector."""
     kept = lesson.work / "backbone.onnx"
     if not kept.exists():
-        typical = lesson.frames[:: max(len(lesson.frames) // 16, 1)]
+        typical = lesson.frames[: lesson.own : max(lesson.own // 16, 1)]
         examples = np.concatenate([network_input(plain(frame, SIDE).image) for frame in typical])
         with replacing(kept) as draft:
             draft.write_bytes(frozen_backbone(lesson.start or _download(), torch.tensor(examples)).SerializeToString())
@@ -80,15 +83,18 @@ def _teach(
     views = np.clip(np.rint(24 * lesson.weights), 2, 8).astype(int)  # more for the frames that are drawn more often
     network = Network(backbone.SerializeToString())
     files = cached_views(network, lesson.frames, views, lesson.work / "features", began + lesson.seconds / 2)
-    seconds = max(lesson.seconds - (time.monotonic() - began), lesson.seconds / 4) / MEMBERS
-    part = folds(lesson.pipes, MEMBERS)
+    seconds = max(lesson.seconds - (time.monotonic() - began), lesson.seconds / 4) / (2 * MEMBERS)
+    part = np.full(len(files), -1)
+    part[: lesson.own] = folds(lesson.frames[: lesson.own], lesson.pipes[: lesson.own], MEMBERS)
+    half = math.ceil(lesson.steps(epochs, BATCH) / 2)
     steps, unseen = 0, []
     for member, head in enumerate(committee.heads):
         assert isinstance(head, Head)
-        schedule = Schedule(lesson.steps(epochs, BATCH), seconds, rate, MEMBERS * lesson.seed + member)
-        checkpoint = lesson.work / f"head{member}.safetensors"
-        steps += _train_head(head, files, lesson.weights * (part != member), kinds, schedule, checkpoint)
-        unseen += [_judged(head, files[index][0]) for index in np.flatnonzero(part == member)]
+        # Half the time without its part, on which it is then judged; then with it, since some kinds have few pipes.
+        for turn, weights in enumerate([lesson.weights * (part != member), lesson.weights], start=2 * member):
+            schedule = Schedule(half, seconds, rate, 2 * MEMBERS * lesson.seed + turn)
+            steps += _train_head(head, files, weights, kinds, schedule, lesson.work / f"head{turn}.safetensors")
+            unseen += [_judged(head, files[index][0]) for index in np.flatnonzero(weights == 0)]
     calibrate(committee, unseen, kinds)
     crossed = score_boxes([calibrated(committee, frame) for frame in unseen], STRONG)
     example = loaded(files[0][:1])
@@ -106,13 +112,17 @@ def _train_head(
 
     def loss(random: np.random.Generator) -> Tensor:
         drawn = random.choice(len(files), BATCH, p=weights / weights.sum())
-        batch, sampled_at = moved(loaded([files[index][random.integers(len(files[index]))] for index in drawn]), random)
-        kept = torch.rand_like(batch.tokens[:, :1, :1]) > TOKEN_DROP
-        inputs = batch.tokens.mul_(kept / (1 - TOKEN_DROP)), batch.lines, sampled_at
-        cells = head(*inputs)
+        chosen = [files[index][random.integers(len(files[index]))] for index in drawn]
+        batch, sampled_at = moved(loaded(chosen, precision()), random)
+        if blend := random.random() < BLENDED:
+            batch = blended(batch)
+        kept = functional.dropout(torch.ones_like(batch.tokens[:, :1, :1]), TOKEN_DROP)
+        inputs = batch.tokens.mul_(kept), batch.lines, sampled_at, blend
+        with autocast():
+            cells = head(*inputs)
         total = head_loss(cells, batch.boxes, batch.owners)[taught].sum()
         if others:  # a set that labels only cracks must not teach the head that there are no roots
-            with torch.no_grad():
+            with torch.no_grad(), autocast():
                 earlier = before.to(cells.device)(*inputs)[:, others]
             drift = (cells[:, others] - earlier).square().sum(-1) * earlier[..., 0].sigmoid().clamp(min=0.02)
             total = total + 0.1 * drift.sum() / BATCH
@@ -128,10 +138,10 @@ def _judged(head: Head, file: Path) -> FrameBoxes:
     cells = head(view.tokens, view.lines)[0].cpu()
     scores = cells[..., 0].sigmoid().numpy()
     classes, places = np.nonzero(scores > 0.08)
-    boxes = corners(decoded(cells).numpy()[classes, places]).clip(0, 1)
-    boxes, scores, classes = merged(boxes, scores[classes, places], classes)
+    boxes = corners(decoded(cells, WIDER).numpy()[classes, places]).clip(0, 1)
+    boxes, scores, found = merged(boxes, scores[classes, places], classes)
     labelled = [KINDS[index] for index in view.owners[:, 1].tolist()]
-    return FrameBoxes(view.boxes.cpu().numpy(), labelled, boxes, [KINDS[index] for index in classes], scores)
+    return FrameBoxes(view.boxes.cpu().numpy(), labelled, boxes, [KINDS[index] for index in found], scores)
 
 
 def _joined(backbone: onnx.ModelProto, heads: onnx.ModelProto) -> onnx.ModelProto:

@@ -34,6 +34,18 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def precision() -> torch.dtype:
+    """Bfloat16 where the hardware has it, since that is about twice as fast."""
+    gpu = device().type == "cuda"
+    native = torch.cuda.is_bf16_supported(including_emulation=False) if gpu else torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def autocast() -> torch.autocast:
+    """Runs a network in that precision."""
+    return torch.autocast(device().type, torch.bfloat16, enabled=precision() == torch.bfloat16)
+
+
 def descend(
     network: nn.Module, loss: Callable[[np.random.Generator], Tensor], schedule: Schedule, checkpoint: Path
 ) -> int:

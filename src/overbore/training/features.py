@@ -19,7 +19,7 @@ from overbore.results.files import replacing
 from overbore.training.backbone import GRID, LIMIT, OUTPUTS, SIDE
 from overbore.training.descent import device
 from overbore.training.head import cell_centres
-from overbore.training.views import plain, varied
+from overbore.training.views import plain, rolled, varied
 
 STEP = LIMIT / 127
 
@@ -40,7 +40,7 @@ def cached_views(
     """For each frame, the files of its `views`: the plain one, then as many varied ones as `deadline` allows."""
     folder.mkdir(exist_ok=True)
     keys = [frame.fingerprint()[:24] for frame in frames]
-    wanted = [(turn, index) for turn in range(views.max()) for index in np.flatnonzero(views > turn)]
+    wanted = [(turn, index) for turn in range(views.max()) for index in np.flatnonzero(views > turn).tolist()]
     files: list[list[Path]] = [[] for _ in frames]
     for turn, index in track(wanted, "Reading frames", len(wanted)):
         file = folder / f"{keys[index]}-{turn}.safetensors"
@@ -49,7 +49,8 @@ def cached_views(
                 continue
             view = plain(frames[index], SIDE)
             if turn:
-                view = varied(view, turn % 2 == 1, np.random.default_rng([int(keys[index], 16), turn]))
+                random = np.random.default_rng([int(keys[index], 16), turn])
+                view = varied(rolled(view, int(random.integers(1, 4)) if turn % 4 == 2 else 0), turn % 2 == 1, random)
             outputs = zip(OUTPUTS, backbone(network_input(view.image)), strict=True)
             arrays = {name: np.rint(output[0] / STEP).astype(np.int8) for name, output in outputs}
             with replacing(file) as draft:
@@ -58,12 +59,11 @@ def cached_views(
     return files
 
 
-def loaded(files: Sequence[Path]) -> Batch:
+def loaded(files: Sequence[Path], precision: torch.dtype = torch.float32) -> Batch:
     """Cached views, on the device that trains."""
     views = [load(file.read_bytes()) for file in files]
-    tokens, lines = (
-        torch.from_numpy(np.stack([view[name] for view in views])).to(device()).float().mul_(STEP) for name in OUTPUTS
-    )
+    stacks = (torch.from_numpy(np.stack([view[name] for view in views])).to(device()) for name in OUTPUTS)
+    tokens, lines = (stack.to(precision).mul_(STEP) for stack in stacks)
     owners = [(index, kind) for index, view in enumerate(views) for kind in view["classes"]]
     return Batch(
         tokens,
@@ -71,6 +71,13 @@ def loaded(files: Sequence[Path]) -> Batch:
         torch.from_numpy(np.concatenate([view["boxes"] for view in views])).to(device()),
         torch.tensor(owners, dtype=torch.long, device=device()).reshape(-1, 2),
     )
+
+
+def blended(batch: Batch) -> Batch:
+    """The labels once each view is laid over the next (mixup, Zhang et al. 2018), as `Head` does when told to blend."""
+    views, classes = batch.owners.T
+    borrowed = torch.stack([(views + 1) % len(batch.tokens), classes], dim=1)
+    return replace(batch, boxes=batch.boxes.repeat(2, 1), owners=torch.cat([batch.owners, borrowed]))
 
 
 def moved(batch: Batch, random: np.random.Generator) -> tuple[Batch, Tensor]:

@@ -11,7 +11,8 @@ from overbore.training.views import KINDS
 CHANNELS = 64
 DILATIONS = (1, 2, 4, 1)
 DROP = 0.1
-MEMBERS = 4
+MEMBERS = 6
+WIDER = 1.08  # on unseen pipes the heads see less of a defect than its label holds; found by cross-validation
 
 
 def cell_centres(like: Tensor) -> Tensor:
@@ -42,17 +43,22 @@ class Head(nn.Module):
             self.boxes.weight.mul_(0.1)
             self.boxes.get_parameter("bias")[::5] -= 4
 
-    def forward(self, tokens: Tensor, lines: Tensor, sampled_at: Tensor | None = None) -> Tensor:
-        """`sampled_at` moves the features as if the camera had moved, which costs far less than the backbone."""
+    def forward(self, tokens: Tensor, lines: Tensor, sampled_at: Tensor | None = None, blend: bool = False) -> Tensor:
+        """`sampled_at` moves the features as if the camera had moved, which costs far less than the backbone.
+
+        `blend` lays each view over the next, so that a defect cannot be told by the looks of its pipe.
+        """
         x = self.tokens(tokens.permute(0, 3, 1, 2)) + self.lines(lines)
         if sampled_at is not None:
             x = functional.grid_sample(x, sampled_at, align_corners=False).contiguous(memory_format=torch.channels_last)
-        x = x + self.place((4 * cell_centres(tokens) - 2).T.reshape(1, 2, GRID, GRID))
+        if blend:
+            x = 0.6 * (x + x.roll(1, 0))  # between the mean of two alike views and the spread of two unlike ones
+        x = (x + self.place((4 * cell_centres(tokens) - 2).T.reshape(1, 2, GRID, GRID))).to(tokens.dtype)
         for index, layer in enumerate(self.context):
             x = x + layer(functional.dropout2d(functional.silu(x), DROP, self.training))
             if index == 1:
                 x = x + self.scene(_pooled(functional.silu(x)))
-        return self.boxes(functional.silu(x)).reshape(-1, len(KINDS), 5, GRID**2).transpose(2, 3)
+        return self.boxes(functional.silu(x)).float().reshape(-1, len(KINDS), 5, GRID**2).transpose(2, 3)
 
 
 class Committee(nn.Module):
@@ -70,7 +76,7 @@ class Committee(nn.Module):
     def forward(self, tokens: Tensor, lines: Tensor) -> Tensor:
         cells = torch.cat([head(tokens, lines) for head in self.heads])
         score = cells[..., 0].sigmoid()
-        boxes = (decoded(cells) * score[..., None]).sum(0) / (score.sum(0)[..., None] + 1e-12)
+        boxes = (decoded(cells, WIDER) * score[..., None]).sum(0) / (score.sum(0)[..., None] + 1e-12)
         chance = (self.slope * score.mean(0).logit(1e-6) + self.shift).sigmoid()
         by_kind = torch.eye(len(KINDS))[:, :, None] * chance
         return torch.cat([SIDE * boxes.permute(2, 0, 1), by_kind]).reshape(1, 4 + len(KINDS), -1)
@@ -80,9 +86,10 @@ def _pooled(x: Tensor) -> Tensor:
     return torch.cat([x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)], dim=1)
 
 
-def decoded(cells: Tensor) -> Tensor:
+def decoded(cells: Tensor, wider: float = 1) -> Tensor:
     """The cells' boxes, by centre and size as shares of the side."""
-    return torch.cat([cell_centres(cells) + 0.15 * cells[..., 1:3], 0.25 * cells[..., 3:].clamp(max=2).exp()], dim=-1)
+    size = 0.25 * wider * cells[..., 3:].clamp(max=2).exp()
+    return torch.cat([cell_centres(cells) + 0.15 * cells[..., 1:3], size], dim=-1)
 
 
 def head_loss(cells: Tensor, boxes: Tensor, owners: Tensor) -> Tensor:

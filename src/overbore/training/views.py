@@ -47,6 +47,14 @@ def varied(view: View, mirrored: bool, random: np.random.Generator) -> View:
     return View(_overlaid(_relit(image, random), random), boxes[kept], view.classes[kept])
 
 
+def rolled(view: View, quarters: int) -> View:
+    """The view turned anticlockwise. Cracks and joints look alike at every hour, and few pipes show them at each."""
+    boxes = view.boxes
+    for _ in range(quarters):
+        boxes = np.column_stack([boxes[:, 1], 1 - boxes[:, 2], boxes[:, 3], 1 - boxes[:, 0]])
+    return View(np.ascontiguousarray(np.rot90(view.image, quarters)), boxes, view.classes)
+
+
 def _relit(image: Image, random: np.random.Generator) -> Image:
     gains = np.exp(random.uniform(-0.3, 0.3) + random.uniform(-0.12, 0.12, 3))
     curve = np.linspace(0, 1, 256)[:, None, None] ** np.exp(random.uniform(-0.3, 0.3)) * gains

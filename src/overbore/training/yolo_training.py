@@ -11,7 +11,7 @@ from torch.nn import functional
 from overbore.errors import UsageError
 from overbore.pipe.camera.detector import network_input
 from overbore.pipe.camera.lesson import Lesson, Taught
-from overbore.training.descent import Schedule, descend, device
+from overbore.training.descent import Schedule, autocast, descend, device
 from overbore.training.graphs import exported
 from overbore.training.overlap import overlap
 from overbore.training.views import KINDS, View, plain, varied
@@ -56,7 +56,8 @@ def train_yolo(lesson: Lesson, attention: bool) -> Taught:
 def yolo_loss(network: Yolo, views: list[View]) -> Tensor:
     """The loss of one batch."""
     images = torch.from_numpy(np.concatenate([network_input(view.image) for view in views])).to(device())
-    sides, logits = network.cells(images.contiguous(memory_format=torch.channels_last))
+    with autocast():
+        sides, logits = (part.float() for part in network.cells(images.contiguous(memory_format=torch.channels_last)))
     boxes = network.boxes(sides)
     targets = [_assigned(network, *frame) for frame in zip(views, boxes.detach(), logits.detach(), strict=True)]
     wanted, scores = torch.stack([one.boxes for one in targets]), torch.stack([one.scores for one in targets])

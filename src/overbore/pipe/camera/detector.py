@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from overbore.arrays import Floats, Image, Ints
+from overbore.arrays import Bools, Floats, Image, Ints
 from overbore.errors import InputError
 from overbore.inference import Network
 from overbore.pipe.camera.boxes import areas, corners, merged, suppressed
@@ -73,11 +73,11 @@ class Detector:
         network, mapping = sha256(self.path), kinds_file(self.path)
         return hashlib.sha256((network + sha256(mapping)).encode()).hexdigest() if mapping.exists() else network
 
-    def __call__(self, image: Image, faintest: float = FAINTEST) -> list[Detection]:
-        """Every defect down to the confidence `faintest`, the surest first."""
+    def __call__(self, image: Image, faintest: float = FAINTEST, text: Bools | None = None) -> list[Detection]:
+        """Every defect down to the confidence `faintest`, the surest first. `text` is the `text_mask`, if at hand."""
         rows, columns = image.shape[:2]
-        text = text_mask(image)
-        fitted, scale, margin = self._fitted(painted_out(image, text))
+        text = text_mask(image) if text is None else text
+        fitted, scale, margin = self._fitted(image, text)
         try:
             output = self._network(network_input(fitted))[0][0]
         except Exception as error:  # the runtime's errors share no root
@@ -93,13 +93,14 @@ class Detector:
                 found.append(Detection(self.kinds[kind], float(score), *box.tolist()))
         return found
 
-    def _fitted(self, image: Image) -> tuple[Image, Floats, Ints]:
-        """The frame at the network's size, with the scale and margin of its boxes. Ultralytics pads; we stretch."""
+    def _fitted(self, image: Image, text: Bools) -> tuple[Image, Floats, Ints]:
+        """The frame without text at the network's size, and its boxes' scale and margin. Ultralytics pads; we don't."""
         original, wanted = np.array(image.shape[1::-1]), np.array([self._columns, self._rows])
         size = wanted if self._stretch else np.rint(original * (wanted / original).min()).astype(int).clip(1)
         left, top = margin = (wanted - size) // 2
         fitted = np.full((self._rows, self._columns, 3), PADDING, np.uint8)
-        fitted[top : top + size[1], left : left + size[0]] = resized(np.atleast_3d(image), *size)
+        text = cv2.resize(text.view(np.uint8), size.tolist(), interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        fitted[top : top + size[1], left : left + size[0]] = np.atleast_3d(painted_out(resized(image, *size), text))
         return fitted, np.tile(size / original, 2), np.tile(margin, 2)
 
     def _candidates(self, output: Floats, faintest: float) -> tuple[Floats, Floats, Ints]:
@@ -123,7 +124,7 @@ def resized(image: Image, columns: int, rows: int) -> Image:
             side // 2 if side >= 2 * want else side for side, want in zip(image.shape, (rows, columns), strict=False)
         ]
         image = np.asarray(cv2.resize(image, half[::-1]), np.uint8)
-    return np.atleast_3d(cv2.resize(image, (int(columns), int(rows))))
+    return np.asarray(cv2.resize(image, (int(columns), int(rows))), np.uint8)
 
 
 def network_input(image: Image) -> Floats:

@@ -46,7 +46,7 @@ def read_frames(data: str | Path, split: str) -> list[LabelledFrame]:
     data = Path(data)
     try:
         layout: Any = yaml.safe_load(read_text(data))
-        names = layout["names"]
+        names = [layout["names"]] if isinstance(layout["names"], str) else layout["names"]
         kinds = kinds_of([str(names[index]) for index in range(len(names))], data)
     except (yaml.YAMLError, LookupError, TypeError) as error:
         remedy = "Give a YOLO data file with `train`, and `names` numbered from 0."

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from overbore.arrays import Floats, Ints
 from overbore.evaluation.boxes import BoxScores
@@ -25,6 +24,7 @@ class Lesson:
 
     frames: Sequence[LabelledFrame]
     pipes: Sequence[str]  # of each frame
+    own: int  # so many of the frames, from the first, are of the main set; the rest only help
     work: Path  # for checkpoints and features; no other lesson uses it
     start: Path | None  # a detector to fine-tune, or pretrained weights
     epochs: float | None
@@ -54,11 +54,20 @@ class Taught:
     crossed: dict[str, BoxScores] = field(default_factory=dict)  # by cross-validation, where the method has one
 
 
-def folds(pipes: Sequence[str], count: int) -> Ints:
-    """Deal the frames into `count` parts of whole pipes; with too few pipes, into stretches of neighbouring frames."""
-    if len(set(pipes)) < count:
+def folds(frames: Sequence[LabelledFrame], pipes: Sequence[str], count: int) -> Ints:
+    """Deal the frames into `count` parts of whole pipes; with too few pipes, into stretches of neighbouring frames.
+
+    Most labels of a kind lie in a few pipes, so each pipe goes to the part that has least of what it holds.
+    """
+    names, pipe = np.unique(pipes, return_inverse=True)
+    if len(names) < count:
         return np.arange(len(pipes)) * count // len(pipes)
-    part = np.zeros(len(pipes), int)
-    for index, (_, held) in enumerate(GroupKFold(count).split(part, groups=pipes)):
-        part[held] = index
-    return part
+    kinds = sorted({kind for frame in frames for kind in frame.kinds})
+    shares = np.zeros((len(names), 1 + len(kinds)))
+    np.add.at(shares, pipe, [[1, *map(frame.kinds.count, kinds)] for frame in frames])
+    shares /= shares.sum(axis=0)
+    part, held = np.zeros(len(names), int), np.zeros((count, shares.shape[1]))
+    for index in np.argsort(-shares.max(axis=1), kind="stable"):
+        part[index] = (held @ shares[index]).argmin()
+        held[part[index]] += shares[index]
+    return part[pipe]

@@ -58,7 +58,8 @@ def train(
     out, start = Path(out), None if start is None else Path(start)
     _check(out, method, start, epochs, minutes, size, seed)
     files = [Path(data)] if isinstance(data, str | Path) else [Path(file) for file in data]
-    frames, pipes, held_out, notes = _split(files, groups)
+    sets, pipes, held_out, notes = _split(files, groups)
+    frames = [frame for some in sets for frame in some]
     prints = [frame.fingerprint() for frame in frames]
     begin = sha256(start or SHIPPED) if start or method == "default" else ""
     key = hashlib.sha256(repr((prints, pipes, method, begin, epochs, minutes, size, seed)).encode()).hexdigest()
@@ -66,7 +67,7 @@ def train(
     work.mkdir(parents=True, exist_ok=True)
     try:
         seconds = 60 * minutes if minutes else math.inf
-        taught = METHODS[method](Lesson(frames, pipes, work, start, epochs, seconds, size, seed))
+        taught = METHODS[method](Lesson(frames, pipes, len(sets[0]), work, start, epochs, seconds, size, seed))
     finally:
         if not any(work.iterdir()):
             work.rmdir()
@@ -119,8 +120,8 @@ def _ours(path: Path) -> bool:
 
 def _split(
     files: list[Path], groups: str | Path | None
-) -> tuple[list[LabelledFrame], list[str], list[LabelledFrame], list[str]]:
-    """The frames to learn from and their pipes, the frames to hold out, and what the user should know of the split."""
+) -> tuple[list[list[LabelledFrame]], list[str], list[LabelledFrame], list[str]]:
+    """The sets to learn from, each frame's pipe, the frames to hold out, and what the user should know of the split."""
     sets = [read_frames(file, "train") for file in files]
     learnt = {frame.path.resolve() for frames in sets for frame in frames}
     held_out = [frame for frame in read_frames(files[0], "val") if frame.path.resolve() not in learnt]
@@ -137,7 +138,7 @@ def _split(
         held = np.arange(len(pool)) >= count
         if not held_out or set(named[:count]) & set(named[count:]):
             parts = min(5, len(set(named)))
-            held = folds(named, parts) == parts - 1 if parts > 1 else np.zeros(len(pool), bool)
+            held = folds(pool, named, parts) == parts - 1 if parts > 1 else np.zeros(len(pool), bool)
             notes.append(
                 f"`val` had no pipes of its own, so the frames were split anew by pipe: {held.sum()} held out."
             )
@@ -149,7 +150,7 @@ def _split(
         remedy = f"Give at least {LEAST_FRAMES} under `train`, some with defects."
         problem = f"it gives {len(frames)} frames with {sum(len(frame.kinds) for frame in frames)} boxes to learn from"
         raise InputError(files[0], problem, remedy)
-    return frames, [pipe for some in pipes for pipe in some], held_out, notes
+    return sets, [pipe for some in pipes for pipe in some], held_out, notes
 
 
 def _write(taught: Taught, method: str, out: Path) -> None:

@@ -53,7 +53,11 @@ def text_lines(image: Image) -> Ints:
 
 def _glyphs(ink: Bools) -> Ints:
     """Boxes of the blots that have the size and weight of a letter, or of a few that touch."""
-    x, y, width, height, area = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:].T
+    rows = np.flatnonzero(np.convolve(ink.any(axis=1), [1, 1], "same"))  # for speed: inked rows, and a gap after them
+    if not len(rows):
+        return np.zeros((0, 4), int)
+    x, y, width, height, area = cv2.connectedComponentsWithStats(ink[rows].view(np.uint8))[2][1:].T
+    y = rows[y]
     likely = (height >= GLYPH_ROWS[0]) & (height <= GLYPH_ROWS[1]) & (width <= 8 * height)
     likely &= area >= 0.25 * width * height
     return np.column_stack([x, y, x + width, y + height])[likely][:MOST_GLYPHS]
