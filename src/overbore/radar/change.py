@@ -14,15 +14,15 @@ from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 from overbore.radar.detection import Detection
 from overbore.radar.models import Velocity
 from overbore.radar.penetration import Penetration
+from overbore.radar.verdicts import NOISE
 from overbore.results.evidence import LineTrack, Source
 
 SAME_OBJECT = Tolerance(along_m=1.0, depth_m=0.8)
 SAME_ECHO, NO_ECHO = 0.6, 0.45  # the share of an echo that was there last time: from it is old, and below it is new
 GROWN_M, GROWN_SHARE, RISEN_M = 0.5, 0.3, 0.25
-NOISE = 2.4  # a score that noise, which is new every time, does not reach in a km
 SLACK = 2  # traces and samples by which the alignment may be out
 CONTEXT_WAVELENGTHS = 5
-ONE_OBJECT_M = 1.5
+ONE_OBJECT_M = 2.5  # faint echoes this near a void are its flanks
 SAME_VELOCITY = 0.04
 APPEARED_NOTE = "It is faint, but was not there last time."
 FADED_NOTE = "It is faint now, but was an alarm last time."

@@ -12,8 +12,7 @@ from overbore.radar.thresholds import Tail, fit_tail
 USUAL_DECAY = 0.15  # of the scores' tail, in the simulated soils and real gravel that the method was tuned on
 PLAIN_GROUND = (1.3, 1.4, 1.5)  # the best scores of a few metres without any reflector, so that a tail always exists
 PLACE_WAVELENGTHS = 4.0
-COMPARED_PER_KM = 10.0  # a rate that a few clean lines observe, and need not extrapolate
-WIDTH_HANDICAP = 0.12  # so that about a third of the false alarms are spent on echoes unlike air's
+WIDE_SHARE = 1 / 3  # of the false alarms, spent on wide reflectors of any phase
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def in_band(model: Model, band_m: tuple[float, float], per_km: float) -> Clutter
     """Set the worth of width, and then the tail of the scores.
 
     A lining, water or the instrument's own pulse can turn a tunnel's phase, so a wide reflector may be one whatever its
-    phase. It has to outdo the site's wide clutter by as much as an echo like air's has to outdo the clutter like air.
+    phase. It is held against the site's wide clutter, as an echo like air's is held against the clutter like air.
     """
     assert model.site
     position_m, width_m, depth_m, strength, phase = np.array(model.reflectors).reshape(-1, 5).T
@@ -43,16 +42,13 @@ def in_band(model: Model, band_m: tuple[float, float], per_km: float) -> Clutter
     echoes = Echoes(position_m, position_m, position_m + width_m, depth_m, strength, strength, phase, wavelength_m)
     inside = echoes.in_band(band_m)
 
-    def tail(scores: Floats, which: Bools, per_km: float) -> Tail:
+    def tail(scores: Floats, which: Bools) -> Tail:
         peaks = _local_best(position_m[which], scores[which], PLACE_WAVELENGTHS * wavelength_m)
         return fit_tail(np.r_[peaks, PLAIN_GROUND], model.length_m, per_km, clean=model.clean, usual_decay=USUAL_DECAY)
 
-    airy, wide = (
-        tail(scores, inside & which, COMPARED_PER_KM).score_at(COMPARED_PER_KM)
-        for scores, which in ((echoes.score(-np.inf), phase > 0), (strength, echoes.wide))
-    )
-    width_worth = min(airy - wide, PHASE) - WIDTH_HANDICAP
-    return Clutter(width_worth, tail(echoes.score(width_worth), inside, per_km))
+    airy = tail(echoes.score(-np.inf), inside & (phase > 0)).score_at((1 - WIDE_SHARE) * per_km)
+    width_worth = min(airy - tail(strength, inside & echoes.wide).score_at(WIDE_SHARE * per_km), PHASE)
+    return Clutter(width_worth, tail(echoes.score(width_worth), inside))
 
 
 def _local_best(position_m: Floats, scores: Floats, reach_m: float) -> Floats:

@@ -12,7 +12,7 @@ from overbore.radar.models import Velocity
 from overbore.radar.thresholds import Tail
 
 REVIEW_RATE = 3.0  # times the rate of false alarms, for the rows that are worth a look
-FAINT_RATE = 200.0  # the same for echoes that count only if the last survey speaks for them
+NOISE = 2.4  # a score that noise, which is new in every survey, does not reach in a km
 APART_WAVELENGTHS = 3.0  # echoes with less ground between them belong to one object
 NARROW = 0.3  # made up to a pipe, which gains little for its width and depth
 OPPOSITE = -0.5  # a phase below this is metal's or water's
@@ -38,7 +38,7 @@ def judge(
     echoes: Echoes, band_m: tuple[float, float], clutter: Clutter, per_km: float, velocity: Velocity
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
     """Findings, and the echoes below the threshold. The most serious come first, and take the echoes around them."""
-    alarm_at, review_at, faint_at = (clutter.tail.score_at(times * per_km) for times in (1, REVIEW_RATE, FAINT_RATE))
+    alarm_at, review_at = clutter.tail.score_at(per_km), clutter.tail.score_at(REVIEW_RATE * per_km)
     void, inside, shallow = echoes.could_be_void(band_m), echoes.in_band(band_m), echoes.depth_m < band_m[0]
     as_void, as_metal = echoes.score(clutter.width_worth), echoes.strength - PHASE * echoes.phase + NARROW
     pipe = (inside | shallow) & (echoes.phase < OPPOSITE) & ~echoes.wide
@@ -65,7 +65,7 @@ def judge(
             own = (under >= -1) | void if status != "feature" and inside[best] else (under >= -1) & (under <= 2.5)
             free &= ~(own & _beside(echoes, found.start_m, found.end_m, APART_WAVELENGTHS))
             findings.append(_finding(found, echoes, inside[found.top], clutter.tail, velocity))
-    weak = np.flatnonzero(void & (as_void >= faint_at) & (as_void < alarm_at))
+    weak = np.flatnonzero(void & (as_void >= NOISE) & (as_void < alarm_at))
     faint = (
         _Object("review", as_void[i], i, echoes.start_m[i], echoes.end_m[i]) for i in weak[np.argsort(-as_void[weak])]
     )
