@@ -15,8 +15,6 @@ from overbore.errors import InputError, UsageError
 from overbore.radar import change, last_survey, scanning
 from overbore.simulate.ground import Buried, write_line
 
-FAINT = 0.068  # of a tunnel's echo: a little below the threshold
-
 
 @pytest.fixture(scope="module")
 def result(site, model_file, tmp_path_factory):
@@ -91,9 +89,10 @@ def test_a_shifted_wetter_repeat_is_marked(model_file, last, tmp_path, backwards
 def test_a_faint_echo_is_an_alarm_only_if_it_has_appeared(model_file, last, tmp_path):
     before = traces(PIPE, TUNNEL, Buried("tunnel", 42, 1.0, 1.5))
     echo = traces(Buried("tunnel", 21, 1.6, 2.2)) - traces()
-    write_line(tmp_path / "in/A", before + FAINT * echo)
-    alone = radar.scan(tmp_path / "in", tmp_path / "alone", model=model_file)
-    compared = radar.scan(tmp_path / "in", tmp_path / "out", model=model_file, previous=last.path)
+    write_line(tmp_path / "in/A", before + 0.08 * echo)
+    strict = {"model": model_file, "false_alarms_per_km": 1e-4}
+    alone = radar.scan(tmp_path / "in", tmp_path / "alone", **strict)
+    compared = radar.scan(tmp_path / "in", tmp_path / "out", previous=last.path, **strict)
     assert len(alarms(alone.findings)) == 2
     assert [f.change for f in alarms(compared.findings)] == ["new", "unchanged", "unchanged"]
     assert change.APPEARED_NOTE in alarms(compared.findings)[0].note

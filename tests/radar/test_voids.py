@@ -61,7 +61,7 @@ def test_clean_ground_alarms_at_about_the_rate_asked_for(model):
     lines = [traces(seed=seed, length_m=250) for seed in (60, 61, 62, 63)]
     rare, often = (sum(len(alarms(detect(s, model, false_alarms_per_km=n))) for s in lines) for n in (2, 30))
     assert rare <= 5  # which a Poisson count of mean 2 passes once in 60 times
-    assert 15 <= often <= 60
+    assert 10 <= often <= 60  # the model's 200 m hold only 6 such peaks
 
 
 def test_a_line_walked_backwards_gives_mirrored_findings(model, line):

@@ -32,6 +32,7 @@ class Line:
     frequency_mhz: float
     separation_m: float
     polarity_known: bool
+    clipped: bool  # the direct wave is
     header_velocity_m_ns: float | None
     route: Route | None
     recorded: datetime.date | None
@@ -128,6 +129,7 @@ def condition(profile: Profile, spacing_m: float | None = None) -> Line:
         frequency_mhz=wave.frequency_mhz,
         separation_m=profile.separation_m or 0.0,
         polarity_known=wave.polarity is not None,
+        clipped=wave.clipped,
         header_velocity_m_ns=profile.header_velocity_m_ns,
         route=positions.route,
         recorded=profile.recorded,

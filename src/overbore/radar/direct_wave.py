@@ -20,6 +20,7 @@ class DirectWave:
     amplitude: float
     polarity: int | None  # the sign of the pulse's main lobe; None if the file has no direct wave
     notes: tuple[str, ...]
+    clipped: bool = False  # the receiver saturated, so that the shape of the pulse is lost
 
 
 def measure(profile: Profile, interval_ns: float) -> DirectWave:
@@ -64,7 +65,8 @@ def measure(profile: Profile, interval_ns: float) -> DirectWave:
             "The record starts inside the direct wave, so its polarity is unknown and a pipe cannot be told from a "
             "void. Scan the raw file if there is one."
         )
-    return DirectWave(zero_ns, frequency_mhz, amplitude, polarity if start else None, tuple(notes))
+    clipped = np.count_nonzero(np.abs(wave) > 0.98 * amplitude) > max(period_ns / interval_ns / 4, 2)
+    return DirectWave(zero_ns, frequency_mhz, amplitude, polarity if start else None, tuple(notes), bool(clipped))
 
 
 def _evenly(count: int, wanted: int) -> list[int]:

@@ -1,6 +1,6 @@
 """The score of a reflector: how much it is like the roof of a void."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,9 +9,8 @@ from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 from overbore.radar.reflectors import Reflectors
 
 # Rounded from a logistic regression on simulated sites and on echoes planted in real ground; see docs/radar.md.
-ROOF, PEAK, PHASE = 0.58, 0.42, 0.75
-COVER, GROUND, ONWARD, RINGING = 0.7, 0.37, 0.27, 0.3
-WIDTH, WIDTHS_WAVELENGTHS = 0.3, (0.8, 3.0)  # beyond these, width says no more
+PHASE, COVER, GROUND, ONWARD, LOPSIDED, RINGING = 0.75, 0.3, 0.5, 0.25, 0.35, 0.3
+CLAY = 0.4
 DEPTH, DEPTHS_PERIODS = 0.3, (3.0, 13.0)  # deep down the surroundings are partly noise, which hides contrast
 PLAIN, ATTENUATED_PERIODS = 0.6, (2.5, 4.5)  # the size of typical clutter, and the depths from which it may differ
 PIPE_CROWN_M = 0.7  # the most of a pipe that echoes; focusing blurs it by a wavelength more
@@ -57,27 +56,27 @@ class Echoes:
 
 def weigh(found: Reflectors, line: Line, velocity_m_ns: float) -> Echoes:
     """Weigh each reflector's measures."""
-    ringing = np.maximum(found.above - found.size + HALF, 0)  # it lies under something half as strong or more
+    periods, wavelength_m = found.sample / SAMPLES_PER_PERIOD, velocity_m_ns * line.period_ns
     # Attenuation takes depth to build up. Loud ground over a shallow reflector is rather the top of the same object.
-    periods = found.sample / SAMPLES_PER_PERIOD
     local = COVER * (found.cover - PLAIN) + GROUND * (found.ground - PLAIN)
-    local *= np.interp(periods, ATTENUATED_PERIODS, (0, 1))
-    contrast = ROOF * found.size + PEAK * found.peak - ONWARD * found.onward - local - (COVER + GROUND) * PLAIN
-    wavelength_m = velocity_m_ns * line.period_ns
-    width = np.clip((found.last - found.first + 1) * line.spacing_m / wavelength_m, *WIDTHS_WAVELENGTHS)
-    depth = np.clip(periods, *DEPTHS_PERIODS) / DEPTHS_PERIODS[0]
-    odds = WIDTH * np.log(width) + DEPTH * np.log(depth) - RINGING * ringing
-    glare = _glare(line, found.sample, velocity_m_ns) * np.interp(width, WIDTHS_WAVELENGTHS, (0.3, 1))
-    return Echoes(
+    clutter = (COVER + GROUND) * PLAIN + local * np.interp(periods, ATTENUATED_PERIODS, (0, 1)) + ONWARD * found.onward
+    ringing = np.maximum(found.above - found.size + HALF, 0)  # it lies under something half as strong or more
+    flat = np.interp((found.last - found.first + 1) * line.spacing_m / wavelength_m, (1, 3), (0.3, 1))
+    doubts = LOPSIDED * found.lopsided + RINGING * ringing + flat * _glare(line, found.sample, velocity_m_ns)
+    deep = DEPTH * np.log(np.clip(periods, *DEPTHS_PERIODS) / DEPTHS_PERIODS[0])
+    echoes = Echoes(
         position_m=found.trace * line.spacing_m,
         start_m=np.maximum(np.minimum(found.first, found.trace) - 0.5, 0) * line.spacing_m,
         end_m=np.minimum((np.maximum(found.last, found.trace) + 0.5) * line.spacing_m, line.length_m),
         depth_m=found.sample * line.interval_ns * velocity_m_ns / 2,
         size=found.size,
-        strength=contrast + odds - glare,
+        strength=found.size - clutter - doubts + deep,
         phase=found.phase if line.polarity_known else np.abs(found.phase),
         wavelength_m=wavelength_m,
     )
+    # A wide echo opposite to air's is more often clay than a tunnel, if a whole direct wave vouches for the phase.
+    clay = CLAY * np.minimum(echoes.phase, 0) * echoes.wide * (not line.clipped)
+    return replace(echoes, strength=echoes.strength + clay)
 
 
 def _glare(line: Line, sample: Floats, velocity_m_ns: float) -> Floats:

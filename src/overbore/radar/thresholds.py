@@ -9,7 +9,7 @@ from overbore.radar.detection import Threshold
 from overbore.radar.options import PERCENTILES, SIGMA_RULE
 
 TAIL_PER_KM = 50  # peaks that count as the tail
-PRIOR_PEAKS, PRIOR_KM = 36, 0.4  # how many peaks the usual decay is worth; it fades in ground longer than this
+PRIOR_PEAKS = 36  # how many peaks the usual decay is worth: no clean ground shows all that a survey will meet
 MOST_VOIDS = 0.3  # the share of a survey's peaks that may be voids
 MIDDLE_DECAY = 1.3  # times that of the tail: the middle peaks lie further apart
 BREAKAWAY_PER_KM = 2.0  # a peak that the tail would reach less often than this is no part of it
@@ -50,8 +50,7 @@ def fit_tail(peaks: Floats, length_m: float, per_km: float, *, clean: bool, usua
     top = ranked[voids : voids + count + 1]
     excess, weight = float((top - top[-1]).sum()), len(top) - 1
     if usual_decay:
-        prior = PRIOR_PEAKS * min(1, PRIOR_KM / km)
-        excess, weight = excess + prior * usual_decay, weight + prior
+        excess, weight = excess + PRIOR_PEAKS * usual_decay, weight + PRIOR_PEAKS
     return Tail(float(top[-1]), max(len(top) - 1, 1) / km, max(excess / max(weight, 1), 1e-9))
 
 

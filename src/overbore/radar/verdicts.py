@@ -14,7 +14,7 @@ from overbore.radar.thresholds import Tail
 REVIEW_RATE = 3.0  # times the rate of false alarms, for the rows that are worth a look
 NOISE = 2.4  # a score that noise, which is new in every survey, does not reach in a km
 APART_WAVELENGTHS = 3.0  # echoes with less ground between them belong to one object
-NARROW = 0.3  # made up to a pipe, which gains little for its width and depth
+NARROW = 0.2  # made up to a pipe, which the roof filters do not fit
 OPPOSITE = -0.5  # a phase below this is metal's or water's
 
 VOID_NOTE = "It echoes like air under soil."
