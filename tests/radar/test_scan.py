@@ -89,8 +89,8 @@ def test_a_shifted_wetter_repeat_is_marked(model_file, last, tmp_path, backwards
 def test_a_faint_echo_is_an_alarm_only_if_it_has_appeared(model_file, last, tmp_path):
     before = traces(PIPE, TUNNEL, Buried("tunnel", 42, 1.0, 1.5))
     echo = traces(Buried("tunnel", 21, 1.6, 2.2)) - traces()
-    write_line(tmp_path / "in/A", before + 0.08 * echo)
-    strict = {"model": model_file, "false_alarms_per_km": 1e-4}
+    write_line(tmp_path / "in/A", before + 0.075 * echo)
+    strict = {"model": model_file, "false_alarms_per_km": 0.01}
     alone = radar.scan(tmp_path / "in", tmp_path / "alone", **strict)
     compared = radar.scan(tmp_path / "in", tmp_path / "out", previous=last.path, **strict)
     assert len(alarms(alone.findings)) == 2

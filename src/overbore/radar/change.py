@@ -14,7 +14,6 @@ from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 from overbore.radar.detection import Detection
 from overbore.radar.models import Velocity
 from overbore.radar.penetration import Penetration
-from overbore.radar.verdicts import NOISE
 from overbore.results.evidence import LineTrack, Source
 
 SAME_OBJECT = Tolerance(along_m=1.0, depth_m=0.8)
@@ -26,6 +25,12 @@ ONE_OBJECT_M = 2.5  # faint echoes this near a void are its flanks
 SAME_VELOCITY = 0.04
 APPEARED_NOTE = "It is faint, but was not there last time."
 FADED_NOTE = "It is faint now, but was an alarm last time."
+
+
+@dataclass(frozen=True)
+class _Compared:
+    finding: Finding
+    plea: str  # why it is an alarm however faint, if it is
 
 
 @dataclass(frozen=True)
@@ -54,11 +59,12 @@ class Repeat:
         The threshold is there to keep out stones and layers. An echo that has appeared is neither, so even a faint one
         is an alarm, as is one that was an alarm before the ground became more opaque.
         """
-        rows = self._compared(detection.findings, velocity_m_ns, seen)
+        rows = [each.finding for each in self._compared(detection.findings, velocity_m_ns, seen)]
         for faint in self._compared(detection.faint, velocity_m_ns, seen):
-            near = [row for row in rows if row.kind == "void" and _gap_m(row, faint) <= ONE_OBJECT_M]
-            if faint.status == "alarm" and not any(row.status == "alarm" for row in near):
-                rows = [row for row in rows if row not in near] + [faint]
+            near = [row for row in rows if row.kind == "void" and _gap_m(row, faint.finding) <= ONE_OBJECT_M]
+            if faint.plea and not any(row.status == "alarm" for row in near):
+                update = {"status": "alarm", "note": f"{faint.finding.note} {faint.plea}"}
+                rows = [row for row in rows if row not in near] + [faint.finding.model_copy(update=update)]
         return tuple(rows)
 
     def notes(self, marked: tuple[Finding, ...]) -> tuple[str, ...]:
@@ -70,7 +76,7 @@ class Repeat:
             notes.append("Findings with no mark of change lie where the last survey did not see.")
         return tuple(notes)
 
-    def _compared(self, findings: tuple[Finding, ...], velocity_m_ns: float, seen: Penetration) -> list[Finding]:
+    def _compared(self, findings: tuple[Finding, ...], velocity_m_ns: float, seen: Penetration) -> list[_Compared]:
         moved = [self._as_then(finding, self.line.depth_m(velocity_m_ns)) for finding in findings]
         pairs = match(moved, self.last.findings, SAME_OBJECT)
         compared = []
@@ -80,13 +86,9 @@ class Repeat:
             if old and share < SAME_ECHO and (old.kind != finding.kind or (share < NO_ECHO and old.status == "review")):
                 old = None  # a neighbour, and not this object
             change = self._change(place, old, share >= SAME_ECHO, float(seen.at(np.array(finding.centre_m))))
-            update: dict[str, object] = {"change": change, "previous_m": old.centre_m if old else None}
-            if finding.status == "review" and finding.measures["score"] >= NOISE:
-                if old and old.status == "alarm":
-                    update |= {"status": "alarm", "note": f"{finding.note} {FADED_NOTE}"}
-                elif change == "new" and share < NO_ECHO:
-                    update |= {"status": "alarm", "note": f"{finding.note} {APPEARED_NOTE}"}
-            compared.append(finding.model_copy(update=update))
+            marked = finding.model_copy(update={"change": change, "previous_m": old.centre_m if old else None})
+            plea = APPEARED_NOTE if change == "new" and share < NO_ECHO else ""
+            compared.append(_Compared(marked, FADED_NOTE if old and old.status == "alarm" else plea))
         return compared
 
     def _change(self, place: Finding, old: Finding | None, same_echo: bool, seen_now_m: float) -> Change | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from overbore.arrays import Bools, Floats
-from overbore.radar.echoes import PHASE, Echoes
+from overbore.radar.echoes import Echoes
 from overbore.radar.models import Model, Reflector
 from overbore.radar.thresholds import Tail, fit_tail
 
@@ -26,20 +26,18 @@ class Clutter:
 def stored(echoes: Echoes, start_m: float) -> list[Reflector]:
     """For the model, the reflectors that could be voids, as if their line began at `start_m`."""
     columns = [echoes.position_m + start_m, echoes.end_m - echoes.start_m, echoes.depth_m, echoes.strength]
-    rows = np.column_stack([*columns, echoes.phase])[echoes.could_be_void((0, np.inf))]
+    rows = np.column_stack([*columns, echoes.wide_strength, echoes.phase])[echoes.could_be_void((0, np.inf))]
     return list(map(tuple, rows.round(3).tolist()))
 
 
 def in_band(model: Model, band_m: tuple[float, float], per_km: float) -> Clutter:
-    """Set the worth of width, and then the tail of the scores.
-
-    A lining, water or the instrument's own pulse can turn a tunnel's phase, so a wide reflector may be one whatever its
-    phase. It is held against the site's wide clutter, as an echo like air's is held against the clutter like air.
-    """
+    """Set the worth of width so that wide clutter gets its share of the false alarms, and fit the scores' tail."""
     assert model.site
-    position_m, width_m, depth_m, strength, phase = np.array(model.reflectors).reshape(-1, 5).T
+    position_m, width_m, depth_m, strength, as_wide, phase = np.array(model.reflectors).reshape(-1, 6).T
     wavelength_m = model.site.velocity.m_ns * 1000 / model.site.frequency_mhz
-    echoes = Echoes(position_m, position_m, position_m + width_m, depth_m, strength, strength, phase, wavelength_m)
+    echoes = Echoes(
+        position_m, position_m, position_m + width_m, depth_m, strength, strength, as_wide, phase, wavelength_m
+    )
     inside = echoes.in_band(band_m)
 
     def tail(scores: Floats, which: Bools) -> Tail:
@@ -47,7 +45,7 @@ def in_band(model: Model, band_m: tuple[float, float], per_km: float) -> Clutter
         return fit_tail(np.r_[peaks, PLAIN_GROUND], model.length_m, per_km, clean=model.clean, usual_decay=USUAL_DECAY)
 
     airy = tail(echoes.score(-np.inf), inside & (phase > 0)).score_at((1 - WIDE_SHARE) * per_km)
-    width_worth = min(airy - tail(strength, inside & echoes.wide).score_at(WIDE_SHARE * per_km), PHASE)
+    width_worth = airy - tail(as_wide, inside & echoes.wide).score_at(WIDE_SHARE * per_km)
     return Clutter(width_worth, tail(echoes.score(width_worth), inside))
 
 

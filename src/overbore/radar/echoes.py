@@ -1,6 +1,10 @@
-"""The score of a reflector: how much it is like the roof of a void."""
+"""The score of a reflector: how much it is like the roof of a void.
 
-from dataclasses import dataclass, replace
+There are two ways to be like one. An echo with air's phase competes with stones, in ground whose attenuation varies. A
+wide one of any phase, as a lining, water or the instrument's own pulse can make it, competes with beds.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,10 +12,11 @@ from overbore.arrays import Bools, Floats
 from overbore.radar.conditioning import SAMPLES_PER_PERIOD, Line
 from overbore.radar.reflectors import Reflectors
 
-# Rounded from a logistic regression on simulated sites and on echoes planted in real ground; see docs/radar.md.
-PHASE, COVER, GROUND, ONWARD, LOPSIDED, RINGING = 0.75, 0.3, 0.5, 0.25, 0.35, 0.3
-CLAY = 0.4
-DEPTH, DEPTHS_PERIODS = 0.3, (3.0, 13.0)  # deep down the surroundings are partly noise, which hides contrast
+# Rounded from logistic regressions and checked on other lines: see docs/radar.md. A score of 1 is 8.7 dB of echo.
+AS_AIR = {"size": 0.58, "peak": 0.42, "cover": -0.7, "ground": -0.37, "onward": -0.27, "width": 0.3}
+AS_WIDE = {"size": 1.0, "cover": -0.3, "ground": -0.5, "onward": -0.25, "lopsided": -0.35, "opposite": -0.4}
+PHASE, RINGING, DEPTH = 0.75, 0.3, 0.3
+WIDTHS_WAVELENGTHS, DEPTHS_PERIODS = (0.8, 3.0), (3.0, 13.0)  # beyond these, width and depth say no more
 PLAIN, ATTENUATED_PERIODS = 0.6, (2.5, 4.5)  # the size of typical clutter, and the depths from which it may differ
 PIPE_CROWN_M = 0.7  # the most of a pipe that echoes; focusing blurs it by a wavelength more
 COUPLING = 0.3  # the share by which the direct wave changes as the antennas ride over the ground
@@ -27,7 +32,8 @@ class Echoes:
     end_m: Floats
     depth_m: Floats
     size: Floats
-    strength: Floats  # the score, leaving the phase aside. A difference of 1 is worth 8.7 dB of echo
+    strength: Floats  # against stones, leaving the phase aside
+    wide_strength: Floats  # against beds
     phase: Floats
     wavelength_m: float
 
@@ -50,33 +56,41 @@ class Echoes:
         return self.in_band(band_m) & ((self.phase > 0) | self.wide)
 
     def score(self, width_worth: float) -> Floats:
-        """How much like a void each is. A wide one gains `width_worth` if its phase would bring it less."""
-        return self.strength + np.maximum(PHASE * self.phase, np.where(self.wide, width_worth, -np.inf))
+        """The better of each one's two scores. `width_worth` puts the wide one on the scale of the other."""
+        as_wide = np.where(self.wide, self.wide_strength + width_worth, -np.inf)
+        return np.maximum(self.strength + PHASE * self.phase, as_wide)
 
 
 def weigh(found: Reflectors, line: Line, velocity_m_ns: float) -> Echoes:
     """Weigh each reflector's measures."""
     periods, wavelength_m = found.sample / SAMPLES_PER_PERIOD, velocity_m_ns * line.period_ns
+    width = np.clip((found.last - found.first + 1) * line.spacing_m / wavelength_m, *WIDTHS_WAVELENGTHS)
+    phase = found.phase if line.polarity_known else np.abs(found.phase)
     # Attenuation takes depth to build up. Loud ground over a shallow reflector is rather the top of the same object.
-    local = COVER * (found.cover - PLAIN) + GROUND * (found.ground - PLAIN)
-    clutter = (COVER + GROUND) * PLAIN + local * np.interp(periods, ATTENUATED_PERIODS, (0, 1)) + ONWARD * found.onward
-    ringing = np.maximum(found.above - found.size + HALF, 0)  # it lies under something half as strong or more
-    flat = np.interp((found.last - found.first + 1) * line.spacing_m / wavelength_m, (1, 3), (0.3, 1))
-    doubts = LOPSIDED * found.lopsided + RINGING * ringing + flat * _glare(line, found.sample, velocity_m_ns)
-    deep = DEPTH * np.log(np.clip(periods, *DEPTHS_PERIODS) / DEPTHS_PERIODS[0])
-    echoes = Echoes(
+    local = np.interp(periods, ATTENUATED_PERIODS, (0, 1))
+    measures = vars(found) | {
+        "cover": PLAIN + local * (found.cover - PLAIN),
+        "ground": PLAIN + local * (found.ground - PLAIN),
+        "width": np.log(width),
+        "opposite": np.maximum(-phase, 0) * (not line.clipped),  # it is clay more often, if the phase can be trusted
+    }
+    either = DEPTH * np.log(np.clip(periods, *DEPTHS_PERIODS) / DEPTHS_PERIODS[0])  # noise hides contrast deep down
+    either -= RINGING * np.maximum(found.above - found.size + HALF, 0)  # under something half as strong or more
+    either -= _glare(line, found.sample, velocity_m_ns) * np.interp(width, WIDTHS_WAVELENGTHS, (0.3, 1))
+    as_air, as_wide = (
+        sum((w * measures[name] for name, w in weights.items()), either) for weights in (AS_AIR, AS_WIDE)
+    )
+    return Echoes(
         position_m=found.trace * line.spacing_m,
         start_m=np.maximum(np.minimum(found.first, found.trace) - 0.5, 0) * line.spacing_m,
         end_m=np.minimum((np.maximum(found.last, found.trace) + 0.5) * line.spacing_m, line.length_m),
-        depth_m=found.sample * line.interval_ns * velocity_m_ns / 2,
+        depth_m=periods * wavelength_m / 2,
         size=found.size,
-        strength=found.size - clutter - doubts + deep,
-        phase=found.phase if line.polarity_known else np.abs(found.phase),
+        strength=as_air,
+        wide_strength=as_wide,
+        phase=phase,
         wavelength_m=wavelength_m,
     )
-    # A wide echo opposite to air's is more often clay than a tunnel, if a whole direct wave vouches for the phase.
-    clay = CLAY * np.minimum(echoes.phase, 0) * echoes.wide * (not line.clipped)
-    return replace(echoes, strength=echoes.strength + clay)
 
 
 def _glare(line: Line, sample: Floats, velocity_m_ns: float) -> Floats:

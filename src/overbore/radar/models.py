@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS = "model.json", "weights"
 LARGEST_MEMBER = 200_000_000
 
-Reflector = tuple[float, float, float, float, float]  # place, width and depth in metres, strength and phase
+Reflector = tuple[float, float, float, float, float, float]  # place, width, depth, the two strengths, and phase
 
 
 class Velocity(Record):

@@ -31,6 +31,7 @@ class Reflectors:
     last: Ints
     sample: Floats
     size: Floats  # in the best-fitting roof filter
+    peak: Floats  # the size in the plain image
     lopsided: Floats  # the difference in size between its halves: a dipping bed has it, and a roof does not
     phase: Floats  # 1 if all along it echoes like air, -1 like metal or water
     ground: Floats  # the size of the clutter to either side
@@ -86,8 +87,10 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes], live: Boo
     cover = flanks(levels, 0, half + traces(2), -4 * PERIOD, -PERIOD).mean(axis=0)
     onward = _size(flanks(energies, half + traces(2), half + traces(5), -PERIOD, PERIOD).mean(axis=0))
     lopsided = np.ptp(_size(flanks(detail, 1, half, -PERIOD // 3, 4 * PERIOD // 3)), axis=0)
+    along = 2 * int(traces(0.6)) + 1
+    peak = np.log(cv2.dilate(np.abs(image), np.ones((along, 3), np.uint8))[trace, sample].clip(QUIETEST))
     rows = sample[:, None] - np.arange(PERIOD - 1, 3 * PERIOD + 3)
-    over = cv2.dilate(best, np.ones((2 * int(traces(0.6)) + 1, 1), np.uint8))[trace[:, None], rows.clip(0)]
+    over = cv2.dilate(best, np.ones((along, 1), np.uint8))[trace[:, None], rows.clip(0)]
     above = np.log((over * (rows >= 0)).max(axis=1).clip(QUIETEST))
 
     crest, filtered = (_follow(each, trace, sample, int(traces(LONGEST_WAVELENGTHS))) for each in (image, arch))
@@ -95,7 +98,7 @@ def find(focused: Focused, image: Complexes, filters: list[Complexes], live: Boo
     reach = half + traces(1)  # a roof that meets a layer would otherwise be followed all along it
     first, last = np.maximum(crest.first, trace - reach), np.minimum(crest.last, trace + reach)
     size = np.log(best[trace, sample])
-    return Reflectors(trace, first, last, crest.sample, size, lopsided, phase, ground, cover, onward, above)
+    return Reflectors(trace, first, last, crest.sample, size, peak, lopsided, phase, ground, cover, onward, above)
 
 
 def _size(energy: Floats) -> Floats:

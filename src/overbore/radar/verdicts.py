@@ -12,9 +12,9 @@ from overbore.radar.models import Velocity
 from overbore.radar.thresholds import Tail
 
 REVIEW_RATE = 3.0  # times the rate of false alarms, for the rows that are worth a look
-NOISE = 2.4  # a score that noise, which is new in every survey, does not reach in a km
+NOISE = 2.3  # a score as air that noise, which is new in every survey, does not reach in a km
 APART_WAVELENGTHS = 3.0  # echoes with less ground between them belong to one object
-NARROW = 0.2  # made up to a pipe, which the roof filters do not fit
+THIN, THIN_WAVELENGTHS = (0.75, 0.15), (1.5, 4.0)  # made up to a pipe, at these depths: thin ones lie shallow
 OPPOSITE = -0.5  # a phase below this is metal's or water's
 
 VOID_NOTE = "It echoes like air under soil."
@@ -40,7 +40,8 @@ def judge(
     """Findings, and the echoes below the threshold. The most serious come first, and take the echoes around them."""
     alarm_at, review_at = clutter.tail.score_at(per_km), clutter.tail.score_at(REVIEW_RATE * per_km)
     void, inside, shallow = echoes.could_be_void(band_m), echoes.in_band(band_m), echoes.depth_m < band_m[0]
-    as_void, as_metal = echoes.score(clutter.width_worth), echoes.strength - PHASE * echoes.phase + NARROW
+    as_void, as_metal = echoes.score(clutter.width_worth), echoes.strength - PHASE * echoes.phase
+    as_metal += np.interp(echoes.depth_m / echoes.wavelength_m, THIN_WAVELENGTHS, THIN)
     pipe = (inside | shallow) & (echoes.phase < OPPOSITE) & ~echoes.wide
     findings: list[Finding] = []
     rules: list[tuple[Status, Floats, Bools]] = [
@@ -65,7 +66,7 @@ def judge(
             own = (under >= -1) | void if status != "feature" and inside[best] else (under >= -1) & (under <= 2.5)
             free &= ~(own & _beside(echoes, found.start_m, found.end_m, APART_WAVELENGTHS))
             findings.append(_finding(found, echoes, inside[found.top], clutter.tail, velocity))
-    weak = np.flatnonzero(void & (as_void >= NOISE) & (as_void < alarm_at))
+    weak = np.flatnonzero(void & (echoes.score(-np.inf) >= NOISE) & (as_void < alarm_at))
     faint = (
         _Object("review", as_void[i], i, echoes.start_m[i], echoes.end_m[i]) for i in weak[np.argsort(-as_void[weak])]
     )
