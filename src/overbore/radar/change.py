@@ -21,7 +21,7 @@ SAME_ECHO, NO_ECHO = 0.6, 0.45  # the share of an echo that was there last time:
 GROWN_M, GROWN_SHARE, RISEN_M = 0.5, 0.3, 0.25
 SLACK = 2  # traces and samples by which the alignment may be out
 CONTEXT_WAVELENGTHS = 5
-ONE_OBJECT_M = 2.5  # faint echoes this near a void are its flanks
+FLANKS_M = 2.5
 SAME_VELOCITY = 0.04
 APPEARED_NOTE = "It is faint, but was not there last time."
 FADED_NOTE = "It is faint now, but was an alarm last time."
@@ -61,7 +61,7 @@ class Repeat:
         """
         rows = [each.finding for each in self._compared(detection.findings, velocity_m_ns, seen)]
         for faint in self._compared(detection.faint, velocity_m_ns, seen):
-            near = [row for row in rows if row.kind == "void" and _gap_m(row, faint.finding) <= ONE_OBJECT_M]
+            near = [row for row in rows if row.kind == "void" and _part_of(faint.finding, row)]
             if faint.plea and not any(row.status == "alarm" for row in near):
                 update = {"status": "alarm", "note": f"{faint.finding.note} {faint.plea}"}
                 rows = [row for row in rows if row not in near] + [faint.finding.model_copy(update=update)]
@@ -141,8 +141,11 @@ class Repeat:
         return float(cv2.matchTemplate(place, echo, cv2.TM_CCORR).max() / (louder * np.vdot(echo, echo) + 1e-6))
 
 
-def _gap_m(first: Finding, second: Finding) -> float:
-    return max((first.start_m or 0) - (second.end_m or 0), (second.start_m or 0) - (first.end_m or 0))
+def _part_of(faint: Finding, row: Finding) -> bool:
+    """Whether a faint echo may be a flank, the floor or the ringing of a listed object."""
+    gap_m = max((faint.start_m or 0) - (row.end_m or 0), (row.start_m or 0) - (faint.end_m or 0))
+    apart = faint.change != row.change and abs((faint.depth_m or 0) - (row.depth_m or 0)) > SAME_OBJECT.depth_m
+    return gap_m <= (0 if apart else FLANKS_M)
 
 
 def _grown(now: Finding, then: Finding) -> bool:
