@@ -26,7 +26,7 @@ from overbore.training.backbone import OUTPUTS, PRETRAINED, SIDE, frozen_backbon
 from overbore.training.chances import calibrate, calibrated
 from overbore.training.descent import Schedule, autocast, descend, precision
 from overbore.training.features import blended, cached_views, loaded, moved
-from overbore.training.graphs import exported
+from overbore.training.graphs import exported, packed
 from overbore.training.head import MEMBERS, WIDER, Committee, Head, decoded, head_loss
 from overbore.training.views import KINDS, plain
 
@@ -99,7 +99,7 @@ def _teach(
     crossed = score_boxes([calibrated(committee, frame) for frame in unseen], STRONG)
     example = loaded(files[0][:1])
     heads = exported(committee, {"tokens": example.tokens.cpu(), "lines": example.lines.cpu()}, ["output0"])
-    return Taught(_joined(backbone, heads), KINDS, steps * BATCH / MEMBERS / len(files), STRONG, crossed)
+    return Taught(_joined(backbone, packed(heads)), KINDS, steps * BATCH / MEMBERS / len(files), STRONG, crossed)
 
 
 def _train_head(

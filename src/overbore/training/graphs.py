@@ -5,6 +5,7 @@ import warnings
 
 import onnx
 import torch
+from onnx import numpy_helper
 from torch import nn
 
 OPSET = 17
@@ -24,3 +25,16 @@ def exported(module: nn.Module, examples: dict[str, torch.Tensor], outputs: list
             dynamo=False,
         )
     return onnx.load_from_string(file.getvalue())
+
+
+def packed(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store the weights in half precision, under their own names. The runtime widens them once, as it loads."""
+    graph = model.graph
+    wide = {entry.name: f"{entry.name}/wide" for entry in graph.initializer}
+    for entry in graph.initializer:
+        entry.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(entry).astype("float16"), entry.name))
+    for node in graph.node:
+        node.input[:] = [wide.get(name, name) for name in node.input]
+    for name in wide:
+        graph.node.insert(0, onnx.helper.make_node("Cast", [name], [wide[name]], name, to=onnx.TensorProto.FLOAT))
+    return model
