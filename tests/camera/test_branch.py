@@ -25,14 +25,14 @@ from overbore.results.subfolder import Subfolder
 from overbore.simulate.pipe_scene import planted
 
 STOPS_M = DRIVE_M[::2]
-SPALL = planted("spalling", 1.3, 0.2, 290, 30, 20)
+PATCH = planted("spalling", 1.3, 0.2, 290, 30, 20)
 
 
-def spall_box(chainage_m):
-    along_m, around_deg = np.meshgrid([SPALL.start_m, SPALL.end_m], [275, 290, 305])
+def obstacle_box(chainage_m, kind="obstacle"):
+    along_m, around_deg = np.meshgrid([PATCH.start_m, PATCH.end_m], [275, 290, 305])
     column, row = to_pixels(frame(chainage_m), BORE, along_m, around_deg)
     box = (column.min(), row.min(), column.max(), row.max())
-    return [Detection("spalling", 0.8, *box)] if np.isfinite(box).all() else []
+    return [Detection(kind, 0.8, *box)] if np.isfinite(box).all() else []
 
 
 @pytest.fixture
@@ -81,16 +81,23 @@ def test_a_hairline_is_confirmed_and_gets_no_width(drive):
 
 
 def test_standing_still_confirms_nothing(drive):
-    _, found, _ = drive([0.9] * 6, lambda chainage_m: spall_box(0.7))
-    assert {(each.kind, each.status) for each in found} == {("crack", "review"), ("spalling", "review")}
+    _, found, _ = drive([0.9] * 6, lambda chainage_m: obstacle_box(0.7))
+    assert {(each.kind, each.status) for each in found} == {("crack", "review"), ("obstacle", "review")}
 
 
 def test_a_box_that_holds_its_place_on_the_wall_is_confirmed(drive):
-    _, found, _ = drive(STOPS_M[:10], spall_box)
-    (spall,) = (each for each in found if each.kind == "spalling")
-    assert spall.status == "confirmed"
-    assert spall.centre_m == pytest.approx(SPALL.centre_m, abs=0.05)
-    assert spall.angle_deg == pytest.approx(SPALL.angle_deg, abs=5)
+    _, found, _ = drive(STOPS_M[:10], obstacle_box)
+    (obstacle,) = (each for each in found if each.kind == "obstacle")
+    assert obstacle.status == "confirmed"
+    assert obstacle.centre_m == pytest.approx(PATCH.centre_m, abs=0.05)
+    assert obstacle.angle_deg == pytest.approx(PATCH.angle_deg, abs=5)
+
+
+def test_a_spall_that_throws_no_shadow_may_be_a_stain(drive):
+    _, found, _ = drive(STOPS_M[:10], lambda chainage_m: obstacle_box(chainage_m, "spalling"))
+    (stain,) = (each for each in found if each.kind == "spalling")
+    assert stain.status == "review"
+    assert "stain" in stain.testimony[0].reason
 
 
 def test_glare_that_travels_with_the_camera_is_one_row_and_never_confirmed(drive):
@@ -102,9 +109,9 @@ def test_glare_that_travels_with_the_camera_is_one_row_and_never_confirmed(drive
 
 def test_a_box_in_one_view_of_many_is_outvoted(drive):
     def score(boxes):
-        return max(each.testimony[0].score for each in drive([0, 0.25, 0.5, 0.75], boxes)[1] if each.kind == "spalling")
+        return max(each.testimony[0].score for each in drive([0, 0.25, 0.5, 0.75], boxes)[1] if each.kind == "obstacle")
 
-    assert score(lambda chainage_m: spall_box(chainage_m) * (chainage_m == 0.5)) < 0.6 < 0.8 < score(spall_box)
+    assert score(lambda chainage_m: obstacle_box(chainage_m) * (chainage_m == 0.5)) < 0.6 < 0.8 < score(obstacle_box)
 
 
 def test_a_hair_on_the_lens_and_overlay_text_are_not_confirmed(drive):
@@ -130,7 +137,7 @@ def test_light_through_the_crown_is_for_review_and_a_glint_below_is_nothing(driv
 def test_silence_counts_only_against_what_the_camera_could_have_seen(drive):
     branch, _, setting = drive(STOPS_M[:10], kinds=["spalling", "crack"])
     assert "joint offset" in setting.notes[0]
-    deep, shallow = (branch.testify(SPALL.model_copy(update={"size_mm": size_mm})) for size_mm in (25, 3))
+    deep, shallow = (branch.testify(PATCH.model_copy(update={"size_mm": size_mm})) for size_mm in (25, 3))
     assert deep.score < 0.5 and deep.reliability > 0.9
     assert shallow.observability < deep.observability / 3
     for unseen in (
@@ -143,9 +150,9 @@ def test_silence_counts_only_against_what_the_camera_could_have_seen(drive):
 
 
 def test_black_frames_inspect_nothing(drive):
-    branch, found, setting = drive(STOPS_M[:5], spall_box, np.zeros_like)
+    branch, found, setting = drive(STOPS_M[:5], obstacle_box, np.zeros_like)
     assert not found
-    assert branch.testify(SPALL).score is None
+    assert branch.testify(PATCH).score is None
     assert [gap.reason for gap in setting.wall.excuses] == ["too dark"]
 
 

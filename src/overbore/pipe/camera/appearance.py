@@ -16,7 +16,16 @@ from overbore.pipe.camera.lines import trace_lines
 from overbore.pipe.camera.mosaic import Mosaic
 from overbore.pipe.camera.quality import JUDGEABLE, ramp
 from overbore.pipe.camera.sightings import RINGS, SLACK_RADII, Region, Sighting, Viewpoint, place
-from overbore.pipe.camera.tracks import STRONG_SCORE, VIEWPOINT_M, Track, at_joints, follow_boxes, joined, seconded
+from overbore.pipe.camera.tracks import (
+    STRONG_SCORE,
+    VIEWPOINT_M,
+    Track,
+    at_joints,
+    follow_boxes,
+    joined,
+    rough,
+    seconded,
+)
 from overbore.pipe.measurements import Frame
 
 # A place stays in view for two or three radii of travel. The detector costs thrice the rest, and gets fewer frames.
@@ -81,6 +90,7 @@ class Branch:
         """One candidate for each object."""
         radius_m, slack_m = self._bore.radius_m, SLACK_RADII * self._bore.radius_m
         boxed = follow_boxes(self._boxes, np.array(self._detected_m), self._detector.strong, radius_m)
+        boxed = rough(boxed, [mark for mark in self._marks if mark.kind == "crack"], slack_m)
         traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), radius_m)
         joints = cracks.follow_joints(self._marks, radius_m)
         tracks = at_joints(seconded(joined(traced, 0.05 + 2 * slack_m), boxed, slack_m), joints, 1.5 * radius_m)
@@ -128,7 +138,7 @@ class Branch:
         """The joints at which nothing was found. Where there is a LiDAR, it lists them."""
         if self._bore.measured_radius_m:
             return []
-        rings = [track.region for track in self._tracks if track.kind in (*RINGS, "deformation") and track.score > 0.25]
+        rings = [track.region for track in self._tracks if track.kind in (*RINGS, "deformation") and track.score > 0.38]
         return [joint for joint in joints if not any(ring.touches(joint.region, self._bore.radius_m) for ring in rings)]
 
     def _finding(self, track: Track) -> Finding:

@@ -21,6 +21,7 @@ NEAREST_JOINTS_M = 0.45  # no pipe is laid in shorter lengths
 STRONG_SCORE = 0.65
 CLEAR_LINE = 0.92  # a crack with such a score is no stray piece of something else
 FEW_VIEWS = "it was seen from too few viewpoints"
+SMOOTH = "it looks smooth, as a stain would"
 TRAVELS = "it keeps its place in the picture, as glare, dirt on the lens or a continuous defect would"
 
 
@@ -88,6 +89,17 @@ def at_joints(tracks: Sequence[Track], joints: Sequence[Track], reach_m: float) 
         return replace(track, region=ring)
 
     return [moved(track) if track.kind in RINGS else track for track in tracks]
+
+
+def rough(tracks: Sequence[Track], shadows: Sequence[Sighting], slack_m: float) -> list[Track]:
+    """Spalls in doubt where no dark lines were traced in them. Broken wall throws shadows, and a stain does not."""
+
+    def checked(track: Track) -> Track:
+        if sum(track.region.holds(shadow.region, slack_m, 5) for shadow in shadows) >= 2:
+            return track
+        return replace(track, score=0.8 * track.score, doubt=track.doubt or SMOOTH)
+
+    return [checked(track) if track.kind == "spalling" and track.score > 0.3 else track for track in tracks]
 
 
 def seconded(traced: Sequence[Track], boxed: Sequence[Track], slack_m: float) -> list[Track]:
