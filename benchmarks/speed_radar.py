@@ -42,8 +42,6 @@ def rows(work: Path, shared: Path) -> list[tuple[str, float, float]]:
     with torch.inference_mode():
         forward_s = seconds(lambda: network(given), SCORED_BATCHES)
         eager_s = seconds(lambda: eager_scores(network, given, cut.band), SCORED_BATCHES)
-    score = reconstruction.scorer(autoencoder.export(network, grey))
-    scoring_s = seconds(lambda: [score(batch, cut.band) for batch in np.split(grey, 4)], SCORED_BATCHES)
 
     trainer, optimiser = autoencoder.Trainer(), torch.optim.Adam(network.train().parameters())
 
@@ -53,15 +51,14 @@ def rows(work: Path, shared: Path) -> list[tuple[str, float, float]]:
         torch.nn.functional.mse_loss(network(noisy), given).backward()
         optimiser.step()
 
+    step_s, eager_step_s = seconds(lambda: trainer.step(torch.from_numpy(grey)), STEPS), seconds(eager_step, STEPS)
+    score = reconstruction.scorer(autoencoder.export(trainer.network, grey))
+    scoring_s = seconds(lambda: [score(batch, cut.band) for batch in np.split(grey, 4)], SCORED_BATCHES)
     count = LINES * round((TRACES * STEP_M - WINDOW_M) / WINDOW_STEP_M + 1)
     return [
         (f"radar scan, 10 km (eager scaled from {BATCH * SCORED_BATCHES} windows)", scan_s, forward_s * count / BATCH),
         (f"autoencoder, scoring {BATCH} windows", scoring_s, eager_s),
-        (
-            f"autoencoder, a training step on {BATCH} windows",
-            seconds(lambda: trainer.step(torch.from_numpy(grey)), STEPS),
-            seconds(eager_step, STEPS),
-        ),
+        (f"autoencoder, a training step on {BATCH} windows", step_s, eager_step_s),
     ]
 
 
@@ -86,7 +83,7 @@ def scan(survey: Path, out: Path, *options) -> tuple[float, float]:
     shutil.rmtree(out, ignore_errors=True)
     command = [sys.executable, "-m", "overbore", "radar", "scan", survey, "--out", out, *OPTIONS, *options]
     start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid, 0)
     if status:
         raise RuntimeError(f"radar scan failed on {survey}")
     return time.perf_counter() - start, usage.ru_maxrss / 1024

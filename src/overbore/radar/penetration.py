@@ -39,7 +39,7 @@ def measure(line: Line, row_depth_m: Floats, band_m: tuple[float, float]) -> Pen
     likeness[1:-1] = levelled[1:-1] * (levelled[:-2] + levelled[2:]) / 2
     likeness = cv2.blur(likeness, window) / (cv2.blur(np.square(levelled, out=levelled), window) + 1e-6)
     # The split with the most likeness above it and the least below, so that one quiet layer does not end the view.
-    deepest = np.cumsum(np.minimum(likeness - ALIKE, ALIKE), axis=1).argmax(axis=1)
+    deepest = np.cumsum((likeness - ALIKE).clip(-ALIKE, ALIKE), axis=1).argmax(axis=1)
     depth_m = np.where(line.live, row_depth_m[np.minimum(deepest, len(row_depth_m) - SAMPLES_PER_PERIOD // 2)], 0)
 
     gaps = [
