@@ -62,8 +62,9 @@ def test_lines_unlike_the_model_are_named(model_file, tmp_path):
     assert "calibrated on itself" in " ".join(sources["other"].notes)
 
 
-def test_a_shallow_band_gives_a_report_of_the_top_of_the_record(site, tmp_path):
-    assert radar.scan(site.survey / "LINE04.DT1", tmp_path, depth=(0.3, 1), velocity=0.1).report.is_file()
+def test_a_shallow_band_says_what_the_direct_wave_hides(site, tmp_path):
+    result = radar.scan(site.survey / "LINE04.DT1", tmp_path, depth=(0.3, 1), velocity=0.1)
+    assert result.report.is_file() and "direct wave covers the top 0.5 m" in " ".join(result.sources["LINE04"].notes)
 
 
 @pytest.fixture(scope="module")
@@ -151,3 +152,15 @@ def test_the_real_target_of_the_mines_project_is_listed_on_both_lines(shared, tm
     found = radar.scan(shared / "data/radar/gpz_mines/Project1.GPZ", tmp_path, depth=(0.2, 1.5)).findings
     assert len({f.source for f in found if f.kind == "void" and 67 <= f.centre_m <= 71.5}) == 2
     assert len(found) <= 8
+
+
+def test_real_lines_a_little_apart_are_aligned_and_show_nothing_new(shared, tmp_path):
+    clean = shared / "data/radar/planted_gravel/clean"
+    options = {"depth": (2, 6), "velocity": 0.1}
+    radar.scan(clean / "XLINE006.DT1", tmp_path / "last", **options)
+    now = radar.scan(
+        [clean / "XLINE007.DT1", clean / "XLINE008.DT1"], tmp_path / "now", previous=tmp_path / "last", **options
+    )
+    assert [" ".join(line.notes).count("XLINE006, walked the other way") for line in now.sources.values()] == [1, 0]
+    assert all("Compared with" in " ".join(line.notes) for line in now.sources.values())
+    assert "new" not in [f.change for f in now.findings]

@@ -129,3 +129,9 @@ def test_the_tail_gives_the_rate_and_is_not_drawn_up_by_voids():
     assert thresholds.fit_tail(peaks, 5000, 2, clean=True).score_at(2) == pytest.approx(0.92, abs=0.12)
     with_voids = np.r_[peaks, np.linspace(2, 3, 60)]
     assert thresholds.fit_tail(with_voids, 5000, 2, clean=False).score_at(2) == pytest.approx(0.92, abs=0.15)
+
+
+def test_dense_traces_are_stacked_and_give_the_same_finding(model, line):
+    dense = np.repeat(line, 4, axis=0)[2:-1]
+    (found,) = alarms(detect(dense, model, {"spacing_m": 0.025}))
+    assert (found.centre_m, found.depth_m) == pytest.approx((TUNNEL.centre_m, TUNNEL.top_m), abs=0.1)

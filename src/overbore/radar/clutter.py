@@ -1,6 +1,6 @@
 """What the default method's model says of a depth band: the scores that stones and layers reach in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from overbore.radar.thresholds import Tail, fit_tail
 
 USUAL_DECAY = 0.15  # of the scores' tail, in the simulated soils and real gravel that the method was tuned on
 PLAIN_GROUND = (1.3, 1.4, 1.5)  # the best scores of a few metres without any reflector, so that a tail always exists
+NOISE_AT_2_PER_KM = 2.0  # what noise alone reaches: no band is so quiet that less would do
 PLACE_WAVELENGTHS = 4.0
 WIDE_SHARE = 1 / 3  # of the false alarms, spent on wide reflectors of any phase
 
@@ -46,7 +47,8 @@ def in_band(model: Model, band_m: tuple[float, float], per_km: float) -> Clutter
 
     airy = tail(echoes.score(-np.inf), inside & (phase > 0)).score_at((1 - WIDE_SHARE) * per_km)
     width_worth = airy - tail(as_wide, inside & echoes.wide).score_at(WIDE_SHARE * per_km)
-    return Clutter(width_worth, tail(echoes.score(width_worth), inside))
+    both = tail(echoes.score(width_worth), inside)
+    return Clutter(width_worth, replace(both, start=both.start + max(NOISE_AT_2_PER_KM - both.score_at(2), 0)))
 
 
 def _local_best(position_m: Floats, scores: Floats, reach_m: float) -> Floats:

@@ -12,6 +12,7 @@ from overbore.results.evidence import Gap
 
 ALIKE = 0.3  # the correlation of neighbouring traces at which the ground's echoes have sunk into noise
 ALONG_WAVELENGTHS = 8
+DIRECT_WAVE_SAMPLES = 2 * SAMPLES_PER_PERIOD
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Penetration:
     depth_m: Floats
     share: float  # of the line that was seen to the bottom of the band
     gaps: tuple[Gap, ...]
+    notes: tuple[str, ...]
 
     def at(self, position_m: Floats) -> Floats:
         """The depth seen at these places."""
@@ -52,4 +54,8 @@ def measure(line: Line, row_depth_m: Floats, band_m: tuple[float, float]) -> Pen
     for first, last in runs(short & line.live):
         reason = f"not seen below {depth_m[first : last + 1].min():.1f} m: {cause}"
         gaps.append(Gap(reason=reason, start_m=first * line.spacing_m, end_m=last * line.spacing_m))
-    return Penetration(line.spacing_m, depth_m, float(1 - short.mean()), tuple(gaps))
+    blind_m = row_depth_m[DIRECT_WAVE_SAMPLES]
+    notes = [f"The direct wave covers the top {blind_m:.1f} m, where only a very strong echo shows."]
+    return Penetration(
+        line.spacing_m, depth_m, float(1 - short.mean()), tuple(gaps), tuple(notes if blind_m > band_m[0] else ())
+    )

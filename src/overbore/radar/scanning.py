@@ -135,7 +135,7 @@ def _scan_line(
         recorded=line.recorded,
         findings=findings,
         gaps=seen.gaps,
-        notes=(*line.notes, *notes, *detection.threshold.notes),
+        notes=(*line.notes, *notes, *seen.notes, *detection.threshold.notes),
         radar=about,
     )
 

@@ -45,7 +45,7 @@ def fit_tail(peaks: Floats, length_m: float, per_km: float, *, clean: bool, usua
     `clean` the highest peaks may be voids, and are left out.
     """
     km, ranked = length_m / 1000, np.sort(peaks)[::-1]
-    count = int(max(np.clip(TAIL_PER_KM * km, 12, 40), 3 * per_km * km))
+    count = int(max(min(_tail_count(ranked, km), 40), 3 * per_km * km))
     voids = 0 if clean else _voids(ranked, km, usual_decay)
     top = ranked[voids : voids + count + 1]
     excess, weight = float((top - top[-1]).sum()), len(top) - 1
@@ -54,12 +54,17 @@ def fit_tail(peaks: Floats, length_m: float, per_km: float, *, clean: bool, usua
     return Tail(float(top[-1]), max(len(top) - 1, 1) / km, max(excess / max(weight, 1), 1e-9))
 
 
+def _tail_count(ranked: Floats, km: float) -> int:
+    """A long wavelength gives few places to the km, and their middle peaks must not pass for the tail."""
+    return max(min(max(round(TAIL_PER_KM * km), 12), len(ranked) // 4), 2)
+
+
 def _voids(ranked: Floats, km: float, decay: float | None) -> int:
     """How many of the highest peaks are no part of the tail: climb from the middle ones until they break away.
 
     The decay stays fixed, or each void that was let in would widen the tail for the next.
     """
-    voids, count = int(MOST_VOIDS * len(ranked)), max(12, round(TAIL_PER_KM * km))
+    voids, count = int(MOST_VOIDS * len(ranked)), _tail_count(ranked, km)
     decay = MIDDLE_DECAY * decay if decay else float(ranked[voids] - ranked[2 * voids]) / np.log(2)
     while voids:
         below = ranked[voids : voids + count + 1]
