@@ -42,8 +42,8 @@ def test_an_empty_picture_has_no_strong_box(detector, image):
 
 def test_the_model_cards_figures_on_real_frames(detector, unseen):
     mean = judge(detector, unseen)["mean"]
-    assert mean.average_precision > 0.25
-    assert mean.frame_auc > 0.85
+    assert mean.average_precision > 0.37
+    assert mean.frame_auc > 0.92
 
 
 def test_boxes_are_in_the_pixels_of_the_frame(detector, unseen):

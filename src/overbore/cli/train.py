@@ -25,7 +25,7 @@ def train(
     groups: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Columns image and pipe.")] = None,
     start: Annotated[Path | None, typer.Option(metavar="FILE", help="Start from this detector or weights.")] = None,
     epochs: Annotated[float | None, typer.Option(metavar="N", help="Passes over the frames.")] = None,
-    minutes: Annotated[float | None, typer.Option(metavar="N", help="Finish training within this time.")] = None,
+    minutes: Annotated[float | None, typer.Option(metavar="N", help="Stop after about this long.")] = None,
     size: Annotated[int, typer.Option(metavar="PIXELS", help="The side of YOLO's input.")] = 640,
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
 ) -> None:

@@ -77,7 +77,7 @@ def descend(
                 loss(random).backward()
                 if not nn.utils.clip_grad_norm_(weights.values(), 10.0).isfinite():
                     raise InputError(checkpoint.parent, "training diverged", "Check the labels, or try another seed.")
-                rate = schedule.rate * min(1, step / 20) * min(1, (1 - done()) / 0.7)
+                rate = schedule.rate * min(1, step / min(20, schedule.steps / 10)) * min(1, (1 - done()) / 0.7)
                 for name, weight in weights.items():
                     _update(weight, moments[f"{name}/1"], moments[f"{name}/2"], rate, step)
                 clock.add_(torch.tensor([1, time.monotonic() - began]))

@@ -19,7 +19,7 @@ from overbore.results.files import sha256
 
 SHIPPED = Path(__file__).with_name("detector.onnx")
 FORMAT_KEY, FORMAT = "overbore_detector", "1"  # in the metadata of the networks that we train
-FAINTEST = 0.05
+FAINTEST = 0.01
 PADDING = 114
 EXPORT = "Use a file from `overbore pipe train`, or export an Ultralytics detection model with format=onnx."
 
@@ -86,12 +86,12 @@ class Detector:
         boxes = ((boxes - margin) / scale).clip(0, [columns, rows, columns, rows])
         kinds = np.array([self.kinds.index(kind) if kind != IGNORE else -1 for kind in self._classes])[classes]
         wanted = (kinds >= 0) & (areas(boxes) >= 1)
-        found = []
-        for box, score, kind in zip(*self._thin(boxes[wanted], scores[wanted], kinds[wanted]), strict=True):
-            (x0, y0), (x1, y1) = np.floor(box[:2]).astype(int), np.ceil(box[2:]).astype(int)
-            if text[y0:y1, x0:x1].mean() < 0.6:  # otherwise it is a box round paint
-                found.append(Detection(self.kinds[kind], float(score), *box.tolist()))
-        return found
+        found = zip(*self._thin(boxes[wanted], scores[wanted], kinds[wanted]), strict=True)
+        return [
+            Detection(self.kinds[kind], float(score), *box.tolist())
+            for box, score, kind in found
+            if not _round_paint(box, text)
+        ]
 
     def _fitted(self, image: Image, text: Bools) -> tuple[Image, Floats, Ints]:
         """The frame without text at the network's size, and its boxes' scale and margin. Ultralytics pads; we don't."""
@@ -115,6 +115,14 @@ class Detector:
             found = output[output[:, 4] >= faintest]
             return found[:, :4], found[:, 4], found[:, 5].astype(int)
         raise InputError(self.path, f"its output is shaped {output.shape}, not ({4 + count}, N) or (N, 6)", EXPORT)
+
+
+def _round_paint(box: Floats, text: Bools) -> bool:
+    """Whether the middle of a box is mostly painted-out text, whose smooth patch can pass for an object."""
+    inset = (box[2:] - box[:2]) / 4
+    (x0, y0), (x1, y1) = np.floor(box[:2] + inset).astype(int), np.ceil(box[2:] - inset).astype(int)
+    middle = text[y0:y1, x0:x1]
+    return bool(np.count_nonzero(middle) > 0.6 * middle.size)
 
 
 def resized(image: Image, columns: int, rows: int) -> Image:

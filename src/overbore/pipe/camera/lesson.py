@@ -17,6 +17,8 @@ from overbore.pipe.camera.labels import LabelledFrame
 if TYPE_CHECKING:
     import onnx
 
+SMALL_SET = 300  # frames: fewer need as many steps as this many
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -40,7 +42,8 @@ class Lesson:
 
     def steps(self, usual_epochs: float, batch: int) -> int:
         """How many batches make up the epochs that were asked for, or else the usual ones."""
-        return math.ceil((self.epochs or usual_epochs) * len(self.frames) / batch)
+        draws = self.epochs * len(self.frames) if self.epochs else usual_epochs * max(len(self.frames), SMALL_SET)
+        return math.ceil(draws / batch)
 
 
 @dataclass(frozen=True)

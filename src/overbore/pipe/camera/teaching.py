@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import overbore
+from overbore.arrays import Image
 from overbore.errors import InputError, UsageError
 from overbore.evaluation.boxes import BoxScores, FrameBoxes, score_boxes
 from overbore.inference import Network
@@ -79,14 +80,16 @@ def train(
 
 def judge(detector: Detector, frames: Sequence[LabelledFrame]) -> dict[str, BoxScores]:
     """A detector's figures on labelled frames. Precision and recall are those of its strong boxes."""
-    judged = []
-    for frame in track(frames, "Scoring", len(frames)):
-        image = frame.image()
-        found = detector(image)
-        boxes = np.reshape([(box.x0, box.y0, box.x1, box.y1) for box in found], (-1, 4))
-        kinds, confidences = [box.kind for box in found], np.array([box.confidence for box in found])
-        judged.append(FrameBoxes(frame.boxes * np.tile(image.shape[1::-1], 2), frame.kinds, boxes, kinds, confidences))
+    judged = [compared(detector, frame, frame.image()) for frame in track(frames, "Scoring", len(frames))]
     return score_boxes(judged, detector.strong)
+
+
+def compared(detector: Detector, frame: LabelledFrame, image: Image) -> FrameBoxes:
+    """A frame's labels beside what the detector finds in `image`, its picture."""
+    found = detector(image)
+    boxes = np.reshape([(box.x0, box.y0, box.x1, box.y1) for box in found], (-1, 4))
+    kinds, confidences = [box.kind for box in found], np.array([box.confidence for box in found])
+    return FrameBoxes(frame.boxes * np.tile(image.shape[1::-1], 2), frame.kinds, boxes, kinds, confidences)
 
 
 def _check(
