@@ -80,8 +80,8 @@ def _foreign(surface: Surface, core: Patch, depth_mm: float) -> str | None:
 
 def _steepness(surface: Surface, core: Patch) -> float:
     """The slope of its flanks at half height, round the ring."""
-    filled_mm = np.nan_to_num(surface.uneven_mm[:, core.along])
-    slopes = np.abs(np.roll(filled_mm, 1, axis=0) - filled_mm) / (surface.relief.row_m * 1000)
+    depth_mm = np.where(surface.seen, surface.uneven_mm, np.nan)[:, core.along]
+    slopes = np.nan_to_num(np.abs(np.roll(depth_mm, 1, axis=0) - depth_mm)) / (surface.relief.row_m * 1000)
     rows = np.union1d(core.rows, core.rows + 1) % ROWS
     return float(np.median(slopes[rows].max(axis=0)))
 

@@ -16,7 +16,7 @@ from overbore.pipe.lidar.verdicts import Region, finding, profile, reliability_o
 EDGE_MM = 2.0  # where a patch ends
 FLOOR_MM = 0.4  # of error that the fit of the axis leaves
 SHAPE_ERROR = 0.08  # of the ring's own shape, which is only nearly an oval
-HOLE_SCATTER, HOLE_SCATTER_MM = 0.15, (1.5, 8.0)  # of the depth, within these bounds
+HOLE_SCATTER, HOLE_SCATTER_MM = 0.42, (3.5, 8.0)  # of the depth, within these bounds
 PUDDLE_DEG = 30  # on each side of the invert, where an opening is a puddle's mirror image
 WORN_MM = 3.0  # the fitted oval takes up about two thirds of the loss
 PLOTTED = 15  # columns on each side

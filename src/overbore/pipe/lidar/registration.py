@@ -76,17 +76,21 @@ def register(sweeps: Sequence[Spots], water_m: Floats, radius_m: float, columns:
     rigid = np.repeat([SWAY_M, TURN_RAD if sees_far else FIXED, FIXED], 2) ** -2
     prior = np.repeat([SWAY_M, TURN_RAD, CURVE_PER_M], 2) ** -2 if sees_far else rigid
     shifts = _follow(canvas, sweeps, dry_m, rigid)
-    line = trace(mask(canvas.relief(columns[0]))[0])
     places = np.array([sweep.chainage_m for sweep in sweeps]) / CELL_M - columns[0] - 0.5
-    shifts = shifts - _at_sweeps(line.drift_mm / 1000, places, radius_m)
-    canvas.centre_m, canvas.slope = line.pipe_mm / 1000, line.slope
+
+    def straighten() -> None:
+        line = trace(mask(canvas.relief(columns[0]))[0])
+        canvas.straighten(line)
+        shifts[:] -= _at_sweeps(line.drift_mm / 1000, places, radius_m)
+
+    straighten()
     reach_m = REACH_RADII * radius_m
     for remaining in reversed(range(ROUNDS)):
         canvas.sums = np.zeros_like(canvas.sums)
         for sweep, shift, level in zip(sweeps, shifts, dry_m, strict=True):
             canvas.paint(sweep, shift, reach_m, level)
         if remaining:
-            canvas.straighten(trace(mask(canvas.relief(columns[0]))[0]))
+            straighten()
             beams = np.zeros((BEAMS, 2))
             for sweep, shift, level in zip(sweeps, shifts, dry_m, strict=True):
                 shift[:] = canvas.align(sweep, shift, reach_m, level, prior, beams)
