@@ -46,7 +46,11 @@ def test_fine_tuning_learns_the_users_defect_and_keeps_the_other_kinds(tmp_path,
     assert judge(Detector(), read_frames(data, "val"))["crack"].average_precision < 0.3
     assert done.scores["crack"].average_precision > 0.7
     assert done.crossed["crack"].labels == 8
-    assert Detector(done.detector).kinds == Detector().kinds
+    block = read_frames(data, "val")[0].image()
+    before, after = (
+        max(box.confidence for box in Detector(path)(block) if box.kind != "crack") for path in (SHIPPED, done.detector)
+    )
+    assert after > before / 2 > 0.05  # unlabelled kinds would otherwise be taught as absent
     assert not list(tmp_path.glob("*.training-*"))
 
 
@@ -91,6 +95,12 @@ def test_neither_the_shipped_detector_nor_a_strangers_file_is_overwritten(tmp_pa
     for out in (SHIPPED, data):
         with pytest.raises(UsageError, match="Choose another --out"):
             train(data, out)
+
+
+def test_a_start_of_the_wrong_sort_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not the weights of facebook/dinov2-small"):
+        train(label_set(tmp_path), tmp_path / "mine.onnx", method="dinov2", start=SHIPPED)
+    assert not list(tmp_path.glob("*.training-*"))
 
 
 def test_too_few_frames_are_refused(tmp_path):

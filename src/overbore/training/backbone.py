@@ -7,10 +7,12 @@ from pathlib import Path
 import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from overbore.errors import InputError
 from overbore.training.graphs import exported
 
 PRETRAINED = "facebook/dinov2-small"  # Oquab et al. 2023, Apache-2.0
@@ -126,7 +128,10 @@ def line_filters() -> Tensor:
 
 def frozen_backbone(weights: Path, examples: Tensor) -> onnx.ModelProto:
     """The backbone with 8-bit weights, from DINOv2's safetensors file, calibrated on a few typical frames."""
-    backbone = Backbone(load_file(weights))
+    try:
+        backbone = Backbone(load_file(weights))
+    except (SafetensorError, KeyError) as error:
+        raise InputError(weights, f"it is not the weights of {PRETRAINED}", "Give its model.safetensors.") from error
     with torch.no_grad():
         backbone(examples)
     graph = exported(backbone, {"images": examples[:1]}, OUTPUTS)
