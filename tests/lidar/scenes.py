@@ -111,6 +111,7 @@ class Scan:
     rays: int = 600
     step_m: float = 0.025
     nearest_m: float = 0.1
+    gyroscope: bool = True
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(1))
 
     def sweeps(self):
@@ -122,6 +123,7 @@ class Scan:
         heading = (x[:, None] > pipe.bends[:, 0]) @ pipe.bends[:, 1]
         path = -BEFORE_M + (np.cumsum(np.exp(1j * heading)) - np.exp(1j * heading)) * CELL_M
         body, believed = (gaussian_filter1d(heading, reach_m / CELL_M, mode="nearest") for reach_m in (0.12, 1.6))
+        believed = believed if self.gyroscope else body
         centre_m = gaussian_filter1d(pipe.centre_m, 0.12 / CELL_M, axis=0, mode="nearest")
         wall_m, low_m = pipe.radius_m + pipe.relief_mm / 1000, -0.15 * pipe.radius_m
         corners, turns = pipe.bends.T.copy()

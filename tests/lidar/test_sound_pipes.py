@@ -77,3 +77,10 @@ def test_wall_within_the_minimum_range_is_unseen_and_its_edge_no_spall(tmp_path)
     seen = setting.wall.seen["lidar"]
     assert not seen.patch(0.2, 2.8, 180, 60).any()
     assert seen.patch(0.2, 2.8, 0, 90).all()
+
+
+def test_wall_on_which_the_sweeps_disagree_is_not_inspected(tmp_path):
+    findings, _, setting = surveyed(Pipe(4).joint(2.2, bend_deg=45), tmp_path, "upright", gyroscope=False)
+    assert rows(findings) == []
+    assert not setting.wall.seen["lidar"].patch(1.7, 2.7, None, None).any()
+    assert "could not be fitted" in measure_coverage(setting.wall, ["lidar"], 0, 4).gaps[0].reason

@@ -12,7 +12,7 @@ from overbore.pipe.lidar.bends import find_corners, legs
 from overbore.pipe.lidar.centreline import trace
 from overbore.pipe.lidar.inward import covered, find_inward
 from overbore.pipe.lidar.joints import find_joints
-from overbore.pipe.lidar.masks import find_masked, floor_depth_mm, mask
+from overbore.pipe.lidar.masks import drop_unfitted, find_masked, floor_depth_mm, mask
 from overbore.pipe.lidar.outward import find_outward
 from overbore.pipe.lidar.registration import register
 from overbore.pipe.lidar.relief import CELL_M, ROWS, Relief, lengths, quantile_of
@@ -100,6 +100,7 @@ class Branch:
 
     def _read(self, relief: Relief, water_m: Floats, own: range) -> None:
         relief, masks = mask(relief)
+        relief, unfitted = drop_unfitted(relief)
         line = trace(relief)
         surface = smooth(relief, line)
         found = [*find_joints(surface, line), *find_inward(surface), *find_outward(surface)]
@@ -110,6 +111,8 @@ class Branch:
         self._hang(surface, depth_mm, slice(own.start - relief.first, own.stop - relief.first))
         for along in lengths(masks.chamber):
             self._excuse("no pipe wall overhead, as in a manhole", *relief.ends_m(along))
+        for along in lengths(unfitted):
+            self._excuse("its sweeps could not be fitted to one another", *relief.ends_m(along))
         for along in lengths(depth_mm > self._radius_m * 1000):
             self._excuse("under water", *relief.ends_m(along))
 

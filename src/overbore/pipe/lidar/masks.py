@@ -18,6 +18,7 @@ BEYOND_MM = 60.0  # no longer the wall, however eroded
 SPECK_MM = 20.0  # a cell or two that stand out this far from all around them hold spray or stray returns
 SHORTEST_CHAMBER, CHAMBER_EDGE = 30, 12  # columns
 FEWEST_BEYOND = 10  # cells
+UNFITTED_MM = 8.0  # of scatter within the cells of a third of a ring
 BRIDGE = 25  # columns from each side, across which two floors are one
 FROM_INVERT_RAD = np.abs(ANGLES_RAD - np.pi)[:, None]
 
@@ -38,6 +39,15 @@ def mask(relief: Relief) -> tuple[Relief, Masks]:
     off = (np.abs(relief.residual_mm - relief.usual_mm) > SPECK_MM) & (relief.weight > 0)
     speck = off & (uniform_filter(off.astype(np.float32), 3, mode=("wrap", "nearest")) < 2.5 / 9)
     return replace(relief, weight=relief.weight * ~((height_mm < covered_mm) | masks.chamber | speck)), masks
+
+
+def drop_unfitted(relief: Relief) -> tuple[Relief, Bools]:
+    """The relief without the columns, and their surroundings, on which the sweeps could not be made to agree."""
+    scatter_mm = np.nan_to_num(quantile_of(relief.scatter_mm, relief.weight > 0, 0.7, axis=0))
+    unfitted = maximum_filter1d(
+        median_filter(scatter_mm, 31) > UNFITTED_MM, 2 * round(3 * relief.radius_m / CELL_M) + 1
+    )
+    return replace(relief, weight=relief.weight * ~unfitted), unfitted
 
 
 def find_masked(relief: Relief, masks: Masks, centre_mm: Floats) -> Iterator[Finding]:
