@@ -5,9 +5,11 @@ python benchmarks/video.py WORK_DIR RUN_FOLDER... --score $TOOLS/score.py [--no-
 
 import argparse
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 
 import av
 import cv2
@@ -63,7 +65,14 @@ def main() -> None:
         pairs += [out / "findings.csv", truth]
     score = json.loads(subprocess.check_output([sys.executable, arguments.score, *pairs]))
     false_review_rows = score["review_rows"] - (score["found_with_review"] - score["found"])
-    print(json.dumps(score | {"false_review_rows": false_review_rows}, indent=1))
+    scorer, errors_m = runpy.run_path(str(arguments.score)), []
+    for findings, truth in zip(pairs[::2], pairs[1::2], strict=True):
+        listed = [row for row in scorer["read"](findings) if row["status"] != "feature"]
+        met = [row for row in scorer["read"](truth) if row["defect"] == "1" and row["seen_by"]]
+        for row, true in scorer["match"](listed, met):
+            errors_m.append(abs(sum(scorer["extent"](row)) - sum(scorer["extent"](true))) / 2)
+    placing = {"median_error_m": round(median(errors_m), 3), "greatest_error_m": round(max(errors_m), 3)}
+    print(json.dumps(score | {"false_review_rows": false_review_rows} | placing, indent=1))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The camera as a witness, with a stand-in for the detector whose boxes the tests choose."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -98,6 +99,21 @@ def test_a_spall_that_throws_no_shadow_may_be_a_stain(drive):
     (stain,) = (each for each in found if each.kind == "spalling")
     assert stain.status == "review"
     assert "stain" in stain.testimony[0].reason
+
+
+def test_on_a_dirty_wall_weaker_boxes_are_listed_and_no_line_confirms_itself(drive):
+    def dirty(image):
+        rng = np.random.default_rng(int(image.sum()))
+        strokes = rng.integers(0, [640, 400], (40, 1, 2)) + rng.integers(-14, 15, (40, 5, 2)).cumsum(axis=1)
+        return cv2.polylines(image.copy(), list(strokes), False, (40,) * 3, 1, cv2.LINE_AA)
+
+    def weak(chainage_m):
+        return [replace(box, confidence=0.2) for box in obstacle_box(chainage_m)]
+
+    assert "obstacle" not in [each.kind for each in drive(STOPS_M[:10], weak)[1]]
+    found = drive(STOPS_M[:10], weak, dirty)[1]
+    assert "obstacle" in [each.kind for each in found]
+    assert "confirmed" not in [each.status for each in found]
 
 
 def test_glare_that_travels_with_the_camera_is_one_row_and_never_confirmed(drive):

@@ -17,6 +17,7 @@ from overbore.pipe.camera.mosaic import Mosaic
 from overbore.pipe.camera.quality import JUDGEABLE, ramp
 from overbore.pipe.camera.sightings import RINGS, SLACK_RADII, Region, Sighting, Viewpoint, place
 from overbore.pipe.camera.tracks import (
+    LISTED_SCORE,
     STRONG_SCORE,
     VIEWPOINT_M,
     Track,
@@ -89,9 +90,10 @@ class Branch:
     def nominate(self) -> list[Finding]:
         """One candidate for each object."""
         radius_m, slack_m = self._bore.radius_m, SLACK_RADII * self._bore.radius_m
-        boxed = follow_boxes(self._boxes, np.array(self._detected_m), self._detector.strong, radius_m)
+        clutter = median_filter(self._clutter, CLUTTER_VIEWS)
+        boxed = follow_boxes(self._boxes, np.array(self._detected_m), clutter, self._detector.strong, radius_m)
         boxed = rough(boxed, [mark for mark in self._marks if mark.kind == "crack"], slack_m)
-        traced = cracks.follow_cracks(self._marks, median_filter(self._clutter, CLUTTER_VIEWS), radius_m)
+        traced = cracks.follow_cracks(self._marks, clutter, radius_m)
         joints = cracks.follow_joints(self._marks, radius_m)
         tracks = at_joints(seconded(joined(traced, 0.05 + 2 * slack_m), boxed, slack_m), joints, 1.5 * radius_m)
         tracks += follow_slits(self._slits, radius_m)
@@ -138,7 +140,11 @@ class Branch:
         """The joints at which nothing was found. Where there is a LiDAR, it lists them."""
         if self._bore.measured_radius_m:
             return []
-        rings = [track.region for track in self._tracks if track.kind in (*RINGS, "deformation") and track.score > 0.38]
+        rings = [
+            track.region
+            for track in self._tracks
+            if track.kind in (*RINGS, "deformation") and track.score >= LISTED_SCORE
+        ]
         return [joint for joint in joints if not any(ring.touches(joint.region, self._bore.radius_m) for ring in rings)]
 
     def _finding(self, track: Track) -> Finding:

@@ -18,6 +18,7 @@ from overbore.pipe.camera.counter import read_counter
 from overbore.pipe.camera.detector import Detection, Detector
 from overbore.pipe.camera.quality import JUDGEABLE, assess
 from overbore.pipe.camera.text import text_mask
+from overbore.pipe.camera.tracks import WEAK_BOX
 from overbore.results.evidence import Gap, Source, Still
 from overbore.results.files import replacing
 from overbore.results.folder import RUN, Result
@@ -28,7 +29,6 @@ FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 MOST_PIXELS = 80_000_000
 DETECTION_COLUMNS = ("image", "kind", "confidence", "x0", "y0", "x1", "y1")
-LISTED = 0.5  # a box becomes a finding at this share of the detector's `strong`
 
 
 def detect(images: str | Path | Sequence[str | Path], out: str | Path, *, detector: str | Path | None = None) -> Result:
@@ -110,12 +110,12 @@ def _examine(named: Sequence[tuple[str, Path]], detector: Detector, evidence: Su
         findings += [
             _finding(detection, stills[-1], image)
             for detection in detections
-            if detection.confidence >= LISTED * detector.strong
+            if detection.confidence >= WEAK_BOX * detector.strong
         ]
     rows = [(name, *astuple(detection)) for name, _, detection in boxes]
     columns = {title: [row[index] for row in rows] for index, title in enumerate(DETECTION_COLUMNS)}
     scores, counters = np.array(columns.pop("confidence")), [counter_m for _, counter_m, _ in boxes]
-    flagged = scores >= LISTED * detector.strong
+    flagged = scores >= WEAK_BOX * detector.strong
     evidence.write_scores({"start_m": counters, "end_m": counters, "score": scores, "flagged": flagged, **columns})  # type: ignore[dict-item]
     notes = (
         "A still is one viewpoint, so every finding needs a person's look. It lies ahead of the counter's reading.",

@@ -18,7 +18,9 @@ VOTERS = 3  # an object's score is the mean of so many of its best views
 VIEWPOINT_M = 0.05  # frames that are nearer to each other than this are one viewpoint
 STILL_BOX = 0.02  # of the picture
 NEAREST_JOINTS_M = 0.45  # no pipe is laid in shorter lengths
-STRONG_SCORE = 0.65
+STRONG_SCORE, LISTED_SCORE = 0.65, 0.39  # fusion confirms the one, and lists the other for review
+WEAK_BOX = 0.35  # of the detector's `strong`: on real frames, most boxes above this are still right
+DIRTY = (1.3, 2.3)  # clutter, from a plain wall's to that which three in four real frames exceed
 CLEAR_LINE = 0.92  # a crack with such a score is no stray piece of something else
 FEW_VIEWS = "it was seen from too few viewpoints"
 SMOOTH = "it looks smooth, as a stain would"
@@ -38,10 +40,13 @@ class Track:
     size_mm: float | None = None
 
 
-def follow_boxes(sightings: Sequence[Sighting], looked_m: Floats, strong: float, radius_m: float) -> list[Track]:
+def follow_boxes(
+    sightings: Sequence[Sighting], looked_m: Floats, clutter: Floats, strong: float, radius_m: float
+) -> list[Track]:
     """One track for each object that the detector boxed, which it looked for from `looked_m`.
 
     A box above `strong` is probably real. A view that should have shown the object, and did not, votes against it.
+    Among the `clutter` of a dirty wall the detector is less sure of the same defect, so weaker boxes are listed there.
     """
     viewpoints_m = np.unique(np.round(looked_m / VIEWPOINT_M)) * VIEWPOINT_M
 
@@ -61,7 +66,8 @@ def follow_boxes(sightings: Sequence[Sighting], looked_m: Floats, strong: float,
         chances = int(((behind > 1) & (behind < FURTHEST_RADII)).sum())
         ballot = [*confidences, *[0] * (min(chances, VOTERS) - len(confidences))]
         mean = np.average(ballot, weights=VOTERS - np.arange(len(ballot)))
-        score = float(np.interp(mean, [0, strong, 1], [0, STRONG_SCORE, 1]))
+        weak_score = np.interp(clutter[votes[0].view.index], DIRTY, [WEAK_BOX * STRONG_SCORE, LISTED_SCORE])
+        score = float(np.interp(mean, [0, WEAK_BOX * strong, strong, 1], [0, weak_score, STRONG_SCORE, 1]))
         good = [sighting for sighting in votes if sighting.confidence >= 0.6 * confidences[0]]
         best = max(good, key=lambda sighting: sighting.confidence * (1 + sighting.whole) / max(sighting.ahead_m, 0.01))
         # What reaches beyond the best view's sight is part of a long defect.
