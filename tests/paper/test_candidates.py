@@ -1,5 +1,7 @@
 """Section 2.2 and 2.8: association, the union of candidates, merging, and the choice of ranges and thresholds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from paper.tables import RADIUS_M, UNIT, places_of, says
@@ -78,6 +80,16 @@ def test_confirmed_places_that_touch_are_one_finding_across_the_crown():
     assert (dent.start_m, dent.end_m, dent.angle_deg, dent.span_deg) == pytest.approx((0.95, 1.15, 0, 20))
     assert (dent.confidence, dent.uncertainty) == pytest.approx((0.8, 0.2))
     assert [testimony.score for testimony in dent.testimony] == [None, pytest.approx(1), None]
+
+
+@pytest.mark.parametrize(
+    ("gap_m", "classes", "count"),
+    [(0.24, ["crack", "crack"], 1), (0.26, ["crack", "crack"], 2), (0, ["crack", "spalling"], 2)],
+)
+def test_views_of_one_defect_are_joined_and_other_classes_are_not(gap_m, classes, count):
+    places = places_of(*(("camera", at_m, 90, says(camera=0.9)) for at_m in (1, 1.1 + gap_m)))
+    places = replace(places, kind=np.array(classes))
+    assert len(name_findings(places, judge(places, "paper", UNIT), UNIT.ranges)) == count
 
 
 def sample(*rows):

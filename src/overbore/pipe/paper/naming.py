@@ -1,6 +1,7 @@
 """From confirmed candidates to findings. The paper stops at candidates, and neither joins nor names them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,17 +21,17 @@ INDICATES = {
     "amplitude": "wall_thinning",
     "spectrum": "wall_thinning",
 }
+JOIN_M = 0.25  # successive frames place one defect up to this far apart along the pipe
 Illustrator = Callable[[Finding, int], Finding]  # adds the picture of the detection with this index
 
 
 def name_findings(
     places: Places, verdicts: Verdicts, ranges: Ranges, illustrate: Illustrator | None = None
 ) -> list[Finding]:
-    """One finding for each set of confirmed candidates that touch, with the masses of the surest among them."""
+    """One finding for each set of confirmed candidates that lie together, with the masses of the surest among them."""
     confirmed = np.flatnonzero(verdicts.confirmed)
     confirmed = confirmed[np.argsort(-verdicts.score[confirmed], kind="stable")]
-    regions = places.regions[confirmed]
-    label = clusters(len(confirmed), *regions.touching(regions))
+    label = _objects(places.regions[confirmed], places.kind[confirmed])
     kinds, detections = _kinds(places, ranges), np.flatnonzero(places.sensor == "camera")
     findings = []
     for members in (confirmed[label == one] for one in np.unique(label)):
@@ -40,6 +41,14 @@ def name_findings(
             finding = illustrate(finding, int(np.searchsorted(detections, pictured[0])))
         findings.append(finding)
     return sorted(findings, key=lambda finding: finding.start_m or 0)
+
+
+def _objects(regions: Regions, classes: np.ndarray) -> Ints:
+    """A label that neighbours share, unless the detector gave them different classes."""
+    reach = replace(regions, start_m=regions.start_m - JOIN_M, end_m=regions.end_m + JOIN_M)
+    first, second = reach.touching(regions)
+    alike = (classes[first] == classes[second]) | (classes[first] == "") | (classes[second] == "")
+    return clusters(len(regions), first[alike], second[alike])
 
 
 def _kinds(places: Places, ranges: Ranges) -> np.ndarray:

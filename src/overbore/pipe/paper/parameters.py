@@ -11,21 +11,21 @@ from overbore.pipe.paper.rules import RULES, Thresholds
 FAMILY = "paper"
 # The paper does not print its ranges. These are what `pipe calibrate` gave on six simulated runs (docs/paper-pipe.md).
 SIMULATED_RANGES = {
-    "illumination": (0.0, 255.0),
-    "contrast": (0.0, 60.0),
-    "reflection": (0.0, 0.5),
-    "occlusion": (0.0, 1.0),
-    "radial": (0.01, 0.15),
-    "curvature": (0.0, 0.3),
-    "continuity": (0.0, 1.0),
-    "misalignment": (0.0, 0.08),
-    "density_m2": (0.0, 1e6),
-    "thinning": (0.0, 0.5),
-    "amplitude": (0.0, 1.0),
-    "spectrum": (0.0, 0.1),
-    "snr_db": (0.0, 40.0),
-    "coupling": (0.0, 1.0),
-    "instability": (0.0, 0.5),
+    "illumination": (12.35, 190.4),
+    "contrast": (1.333, 52.17),
+    "reflection": (0.0, 0.1966),
+    "occlusion": (0.0, 0.9957),
+    "radial": (0.004691, 0.1551),
+    "curvature": (0.002877, 0.2183),
+    "continuity": (0.0, 0.8927),
+    "misalignment": (0.0003761, 0.1607),
+    "density_m2": (1476.0, 2214000.0),
+    "thinning": (0.0, 0.4394),
+    "amplitude": (5.333e-05, 2.892),
+    "spectrum": (0.000269, 0.0451),
+    "snr_db": (16.89, 37.31),
+    "coupling": (0.1994, 1.0),
+    "instability": (0.001431, 0.1642),
 }
 
 
