@@ -20,6 +20,7 @@ NOISE = 0.05  # eq. 1
 LEARNING_RATE, BATCH = 5e-4, 64
 MOST_EPOCHS = 500  # the paper's 50 epochs each pass over the windows ten times
 PATIENCE, PROGRESS = 5, 0.01  # the loss has levelled off when five epochs bring less than 1%
+FEWEST_STEPS = 1000  # for its first hundreds the network gives plain grey, and the loss only seems to be level
 CALIBRATION_WINDOWS = 256
 
 
@@ -86,7 +87,8 @@ def train(training: Image, validation: Image, epochs: int | None, seed: int) -> 
         held_out = [loss for _, loss in losses]
         if held_out[-1] == min(held_out):
             best = copy.deepcopy(trainer.network)
-        if len(losses) > 2 * PATIENCE and min(held_out[-PATIENCE:]) > (1 - PROGRESS) * min(held_out[:-PATIENCE]):
+        begun = len(losses) > 2 * PATIENCE and len(losses) * len(steps) >= FEWEST_STEPS
+        if begun and min(held_out[-PATIENCE:]) > (1 - PROGRESS) * min(held_out[:-PATIENCE]):
             break
     return export(best, training), losses
 
