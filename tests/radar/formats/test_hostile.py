@@ -60,6 +60,7 @@ def test_absurd_binary_headers(tmp_path, kind, offset, layout, value, cause):
 def test_absurd_text_headers(tmp_path):
     assert "1e+12 samples" in refusal(instruments.rd3(tmp_path / "a", keys={"SAMPLES": 10**12}))
     assert "sample interval" in refusal(instruments.rd3(tmp_path / "b", keys={"FREQUENCY": 1e-9}))
+    assert "distance of 1e+308 m" in refusal(instruments.dt1(tmp_path / "d", keys={"ANTENNA SEPARATION": 1e308}))
     (line,) = read(instruments.dt1(tmp_path / "c", keys={"NUMBER OF TRACES": 10**12}))
     assert len(line.traces) == 40 and "cut off" in line.notes[0]
 

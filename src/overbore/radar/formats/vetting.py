@@ -13,6 +13,7 @@ from overbore.radar.profile import LIGHT_M_NS, Profile
 
 INTERVALS_NS = (1e-3, 100.0)
 SPACINGS_M = (1e-4, 100.0)
+SEPARATIONS_M = (0.0, 1000.0)
 LARGEST_SAMPLE = 1e15  # far beyond any converter, and its square still fits a float32
 WHEEL_TOLERANCE = 0.1
 
@@ -27,6 +28,7 @@ def vetted(source: str | Path, name: str, read: Callable[[], Profile]) -> Profil
     for quantity, value, unit, (low, high) in (
         ("sample interval", profile.interval_ns, "ns", INTERVALS_NS),
         ("trace spacing", profile.spacing_m, "m", SPACINGS_M),
+        ("transmitter-to-receiver distance", profile.separation_m, "m", SEPARATIONS_M),
     ):
         if value is not None and not low <= value <= high:
             problem = f"its header gives a {quantity} of {value:g} {unit}, outside {low:g} to {high:g}"
