@@ -5,13 +5,16 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from overbore import Finding, batch, open_result
+from overbore import Finding, batch, open_result, radar
 from overbore.errors import InputError, NothingRecorded, UsageError
 from overbore.names import distinct_names
 from overbore.results.evidence import RadarLine, Source
+from overbore.results.files import sha256
 from overbore.results.writing import claim
+from overbore.simulate.ground import sound, write_line
 
 
 def work(path, evidence):
@@ -127,3 +130,27 @@ def test_a_killed_job_leaves_a_whole_folder_and_resumes(tmp_path, renames):
     assert starts(resumed) == {"a": 1, "b": 7}
     assert resumed.run.complete
     assert not list(resumed.path.rglob(".draft*"))
+
+
+def test_a_result_whose_input_has_since_failed_says_so_until_it_is_redone(tmp_path):
+    folder, out = tmp_path / "in", tmp_path / "out"
+    run(folder, out, a="1")
+    run(folder, out, a="corrupt")
+    assert "it is corrupt" in run(folder, out, b="2").sources["a"].gaps[0].reason
+    assert not run(folder, out, a="3").sources["a"].gaps
+
+
+@pytest.mark.parametrize(("north_m", "replaces"), [(4, True), (5000, False)])
+def test_a_line_from_elsewhere_on_a_reused_card_does_not_replace_a_result(tmp_path, north_m, replaces):
+    for seed, metres in enumerate((0, north_m)):
+        write_line(tmp_path / "card/L1", sound([], 50.0, np.random.default_rng(seed)), north_m=metres)
+        result = radar.scan(tmp_path / "card", tmp_path / "out", velocity=0.1)
+    assert (result.sources["L1"].inputs["L1.DT1"] == sha256(tmp_path / "card/L1.DT1")) == replaces
+    assert bool(result.run.failed) != replaces
+
+
+def test_a_line_keeps_its_name_when_a_namesake_joins_it(tmp_path):
+    for seed, day in enumerate(("mon", "tue")):
+        write_line(tmp_path / "week" / day / "L1", sound([], 50.0, np.random.default_rng(seed)))
+        result = radar.scan(tmp_path / "week", tmp_path / "out", velocity=0.1)
+    assert list(result.sources) == ["L1", "tue/L1"]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,7 +16,7 @@ import overbore
 from overbore import progress
 from overbore.errors import InputError, NothingRecorded, OverboreError, UsageError
 from overbore.report.page import write_report
-from overbore.results import decisions, writing
+from overbore.results import decisions, succession, writing
 from overbore.results.evidence import Source, Structure
 from overbore.results.files import sha256
 from overbore.results.folder import SOURCES, Entry, Problem, Result, open_result, read_source
@@ -63,6 +63,9 @@ def run(
     with writing.claim(Path(out)) as result:
         errors = list(refused)
         entries = {entry.name: entry for entry in result.run.sources}
+        names = succession.lasting_names([(task.name, task.inputs[0]) for task in tasks], entries.values())
+        tasks = [replace(task, name=name) for task, name in zip(tasks, names, strict=True)]
+        untouched = dict(entries)
         state = result.run.model_copy(update={"complete": False, "settings": dict(settings)})
         writing.publish(result.path, state)
         attempt = partial(_attempt, result.path.resolve(), dict(settings), {e.name: e.folder for e in entries.values()})
@@ -70,9 +73,11 @@ def run(
         for outcome in progress.track(outcomes, "Sources", len(tasks)):
             if isinstance(outcome, Entry):
                 entries[outcome.name] = outcome
+                untouched.pop(outcome.name, None)
             else:
                 errors.append(outcome)
         errors.sort(key=str)
+        entries |= succession.outdated(untouched, errors)
         update = {
             "sources": tuple(entries[name] for name in sorted(entries)),
             "failed": tuple(Problem.of(error) for error in errors if not isinstance(error, NothingRecorded)),
@@ -100,15 +105,21 @@ def _attempt(out: Path, settings: dict[str, JsonValue], folders: dict[str, str],
         fingerprint = hashlib.sha256(identity.encode()).hexdigest()
         if done := _stored(out, writing.subfolder_name(task.name, fingerprint)):
             return writing.entry(done)
-        origin = hashlib.sha256(bytes(task.inputs[0].resolve())).hexdigest()[:16]
+        origin = succession.origin(task.inputs[0])
         namesake = _stored(out, folders[task.name]) if task.name in folders else None
-        if namesake and namesake.origin != origin and hashes[0] not in namesake.inputs.values():
-            problem = f"{out.name} already holds the result of another input called {task.name}"
-            raise InputError(task.inputs[0], problem, "Choose another --out, or rename the input.")
+        replaced = None if namesake is None or succession.same_contents(namesake, hashes) else namesake
+        problem = f"{out.name} already holds the result of another input called {task.name}"
+        clash = InputError(task.inputs[0], problem, "Choose another --out, or rename the input.")
+        if replaced and replaced.origin != origin:
+            return clash
         with writing.drafting(out) as draft:
             inputs = {file.name: digest for file, digest in zip(task.inputs, hashes, strict=True)}
             stamp = {"inputs": inputs, "settings": settings, "origin": origin, "fingerprint": fingerprint}
             source = task.work(draft).model_copy(update={"name": task.name, **stamp})
+            if replaced and succession.another_survey(
+                replaced, Subfolder(out / SOURCES / folders[task.name]), source, draft
+            ):
+                return clash
             writing.keep(out, draft, source)
         return writing.entry(source)
     except OverboreError as error:

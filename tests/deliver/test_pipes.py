@@ -46,7 +46,7 @@ def test_a_grade_is_final_only_if_the_whole_wall_was_seen(tmp_path):
         c=pipe_run([], None, start_m=None, sensors=False),
     )
     assert facts.grade(whole) == "grade I, repair index 0.00 (I)"
-    assert [gap.where for gap in flooded.unseen] == ["up to 20% of the driven wall"]
+    assert [gap.where for gap in flooded.unseen] == ["up to 20% of the driven wall", "30% of the driven wall"]
     assert facts.grade(flooded).startswith("not final") and facts.grade(unplaced).startswith("not final")
 
 

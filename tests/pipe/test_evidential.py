@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
+from overbore.errors import UsageError
 from overbore.findings import Finding
 from overbore.findings import Testimony as Said
 from overbore.pipe import evidential
@@ -77,6 +78,37 @@ def test_a_measured_joint_explains_the_camera_s_offset_but_not_a_crack_through_i
         candidate("camera", "crack", 1.7, 0.95, length_m=0.8),
     )
     assert verdicts(found) == [("crack", "confirmed"), ("joint", "feature")]
+
+
+def test_a_defect_that_reaches_out_of_another_keeps_its_row(tmp_path):
+    found = conclude(
+        tmp_path,
+        candidate("lidar", "joint_offset", 2, 0.99, length_m=0.02, span_deg=360),
+        candidate("ultrasound", "wall_thinning", 2.01, 0.95, length_m=0.8),
+        candidate("lidar", "spalling", 5.01, 0.95, length_m=1.2),
+        candidate("lidar", "joint_offset", 5, 0.99, length_m=0.02, span_deg=360),
+    )
+    assert [finding.kind for finding in found] == [
+        "joint_offset", "wall_thinning", "joint_offset", "spalling",
+    ]  # fmt: skip
+
+
+def test_a_lateral_does_not_hide_a_crack_that_starts_at_it(tmp_path):
+    lateral = candidate("lidar", "lateral", 2, 0.0, "feature")
+    found = conclude(tmp_path, lateral, candidate("camera", "crack", 2.2, 0.95, length_m=0.45))
+    assert verdicts(found) == [("lateral", "feature"), ("crack", "review")]
+
+
+def test_a_doubtful_candidate_does_not_swallow_a_firm_one(tmp_path):
+    doubtful = candidate("camera", "spalling", 1, 1.0, "review").model_copy(
+        update={"testimony": (Said(sensor="camera", score=1, reliability=0.99),)}
+    )
+    assert ("crack", "confirmed") in verdicts(conclude(tmp_path, doubtful, candidate("camera", "crack", 1, 0.9)))
+
+
+def test_thresholds_in_percent_are_refused(tmp_path):
+    with pytest.raises(UsageError, match="from 0 to 1"):
+        conclude(tmp_path, calibration={"confirm": 65, "review": 30})
 
 
 def test_a_common_cause_is_counted_once():

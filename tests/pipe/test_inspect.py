@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+import PIL.Image
 import pytest
 
 import overbore
@@ -117,3 +118,14 @@ def test_a_branch_s_failure_on_the_last_measurement_is_not_lost():
 
     with pytest.raises(ZeroDivisionError):
         feed(Run(), {"lidar": Branch()})
+
+
+def test_a_still_keeps_its_photo_s_name_when_others_join_it(tmp_path):
+    names = []
+    for shade, name in ((90, "b.png"), (120, "a.png")):
+        PIL.Image.new("RGB", (320, 240), (shade,) * 3).save(tmp_path / name)
+        result = overbore.pipe.detect(tmp_path, tmp_path / "out")
+        assert not result.run.failed
+        (source,) = result.sources.values()
+        names.append({still.image: still.photo for still in source.stills})
+    assert names[0]["b.png"] == names[1]["b.png"] != names[1]["a.png"]

@@ -196,13 +196,36 @@ def test_a_bag_is_known_by_its_content(tmp_path):
     assert [(bag.name, describe(bag)["format"]) for bag in find_bags(tmp_path)] == [("renamed", "ROS 1")]
 
 
+@pytest.mark.parametrize("silence_s", [0.3, 5])
+def test_odometry_that_restarts_after_a_silence_is_not_read_as_reversing(silence_s):
+    time_s = np.concatenate([np.arange(50) / 10, 4.9 + silence_s + np.arange(50) / 10])
+    position = np.outer(np.tile(np.arange(50) / 50, 2), [1, 0, 0])
+    said = []
+    distance_m = travelled(time_s, position, np.zeros((100, 4)), np.full(100, 0.2), said)
+    np.testing.assert_allclose(distance_m, 0.2 * time_s, atol=1e-9)
+    assert "restarted" in said[0]
+
+
+def test_an_imu_that_hangs_upside_down_is_not_taken_as_upright(tmp_path, crawler, messages):
+    def turn_over(imu):
+        imu.header.frame_id = "unlisted"
+        for vector in (imu.linear_acceleration, imu.angular_velocity):
+            vector.y, vector.z = -vector.y, -vector.z
+
+    path = crawler.record(tmp_path, edited(messages, "/imu", turn_over))
+    with pytest.raises(InputError, match=r"mounts\.imu"):
+        read(path)
+    _, measured = read(path, mounts={"imu": {"rpy_deg": [180, 0, 0]}})
+    assert measured["ultrasound"][0].angle_deg[0] == pytest.approx(PROBE_ANGLE_DEG, abs=1)
+
+
 def test_odometry_counts_bends_in_full_and_ignores_a_reset():
     time_s = np.arange(101) / 10
     heading = time_s / 10 * np.pi / 2
     position = np.column_stack([np.sin(heading), 1 - np.cos(heading), 0 * heading]) * 4
     position[60:] -= position[60]
     facing = np.column_stack([0 * heading, 0 * heading, np.sin(heading / 2), np.cos(heading / 2)])
-    assert travelled(time_s, position, facing, np.full(101, np.pi / 5))[-1] == pytest.approx(2 * np.pi, abs=0.01)
+    assert travelled(time_s, position, facing, np.full(101, np.pi / 5), [])[-1] == pytest.approx(2 * np.pi, abs=0.01)
 
 
 XYZ = [("x", "<f4", 0), ("y", "<f4", 4), ("z", "<f4", 8)]

@@ -32,3 +32,12 @@ def test_wall_that_no_sensor_marked_is_not_inspected(tmp_path):
     assert coverage.shares == {"camera": pytest.approx(0.64), "lidar": 0}
     assert [(gap.sensor, gap.start_m, gap.end_m) for gap in coverage.gaps] == [("camera", 4, 6), ("lidar", 0, 10)]
     assert coverage.gaps[0].reason == "fog"
+
+
+def test_a_stretch_that_was_seen_far_less_than_the_rest_is_a_gap(tmp_path):
+    wall = Wall(tmp_path)
+    seen = np.ones((36, 1000), bool)
+    seen[:23, 400:470] = False
+    wall.seen["camera"] = wall.layer(36, 0.1, bool)
+    wall.seen["camera"].write(0, seen)
+    assert [(gap.start_m, gap.end_m) for gap in measure_coverage(wall, ["camera"], 0, 100).gaps] == [(40, 47)]

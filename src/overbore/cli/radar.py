@@ -36,7 +36,9 @@ def fit(
     false_alarms_per_km: Rate = None,
     spacing: Spacing = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Train the autoencoder no longer than this.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="For the split and the training of the paper's methods.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=0, help="For the split and the training of the paper's methods.")
+    ] = 0,
 ) -> None:
     """Learn a site from lines that hold no voids."""
     from overbore.radar import fitting

@@ -1,13 +1,13 @@
 """`--previous`: lays an earlier run of a pipe over this one, by their joints, and marks what is new or has grown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from overbore.arrays import Floats
 from overbore.findings import Finding, Sensor
-from overbore.matching import Tolerance, match
-from overbore.results.evidence import PipeRun, Source
+from overbore.matching import Tolerance, degrees_apart, match
+from overbore.results.evidence import PipeRun, Source, WallTile
 from overbore.results.folder import Result
 
 JOINTS = ("joint", "joint_offset")
@@ -16,6 +16,7 @@ SAME_LANDMARK = Tolerance(along_m=0.1, drift=0.01)
 SAME_DEFECT = Tolerance(along_m=0.2, angle_deg=30)
 LEAST_GROWTH_MM = {"wall_thinning": 1.5, "crack": 2.0, "deformation": 8.0}  # beyond what two runs differ by anyway
 USUAL_GROWTH_MM = 4.0
+MIDDLE_M, MIDDLE_DEG = 0.05, 5.0
 
 
 def earlier_run(previous: Result, name: str, pipe: PipeRun) -> Source | None:
@@ -28,7 +29,7 @@ def earlier_run(previous: Result, name: str, pipe: PipeRun) -> Source | None:
     return next((source for source in unknown if source.name == name or len(runs) == 1), None)
 
 
-def mark_changes(source: Source, earlier: Source | None) -> Source:
+def mark_changes(source: Source, earlier: Source | None, earlier_wall: Iterable[WallTile]) -> Source:
     """Set `change` and `previous_m`. What the earlier run could not have seen is left unmarked, never called new."""
     assert source.pipe
     if earlier is None or earlier.pipe is None or earlier.pipe.start_m is None or source.pipe.start_m is None:
@@ -44,8 +45,13 @@ def mark_changes(source: Source, earlier: Source | None) -> Source:
     here_m, there_m = _anchors(moved, earlier.findings, shift_m)
     moved = [_moved(finding, here_m, there_m, False) for finding in moved]
     pairs = match(moved, earlier.findings, SAME_DEFECT)
+    named = _same_pipe(earlier.pipe, source.pipe) or source.name == earlier.name
+    if not (named or _recognised(moved, earlier.findings, pairs)):
+        note = f"Nothing shows that {earlier.name} is this pipe, so changes are not marked. Give both runs' manholes."
+        return source.model_copy(update={"notes": (*source.notes, note)})
+    seen = _seen_before(moved, earlier, earlier_wall)
     findings = tuple(
-        finding.model_copy(update=_change(there, earlier.findings[pairs[i]] if i in pairs else None, earlier))
+        finding.model_copy(update=_change(there, earlier.findings[pairs[i]] if i in pairs else None, i in seen))
         for i, (finding, there) in enumerate(zip(source.findings, moved, strict=True))
     )
     note = f"Compared with the earlier run {earlier.name}, aligned on {len(here_m) - 2} joints and other landmarks."
@@ -53,15 +59,20 @@ def mark_changes(source: Source, earlier: Source | None) -> Source:
 
 
 def _same_pipe(a: PipeRun, b: PipeRun) -> bool | None:
-    ends = [{name.strip().casefold() for name in (run.from_manhole, run.to_manhole) if name} for run in (a, b)]
     if a.pipe_id and b.pipe_id:
         return a.pipe_id.casefold() == b.pipe_id.casefold()
-    return ends[0] == ends[1] if len(ends[0]) == len(ends[1]) == 2 else None
+    return set(a.manhole_keys) == set(b.manhole_keys) if all(a.manhole_keys + b.manhole_keys) else None
 
 
 def _from_other_end(a: PipeRun, b: PipeRun) -> bool:
-    starts = [run.to_manhole if run.reversed else run.from_manhole for run in (a, b)]
-    return starts[0].casefold() != starts[1].casefold() if starts[0] and starts[1] else a.reversed != b.reversed
+    first, second = a.manhole_keys[0], b.manhole_keys[0]
+    return first != second if first and second else a.reversed != b.reversed
+
+
+def _recognised(findings: Sequence[Finding], earlier: Sequence[Finding], pairs: dict[int, int]) -> bool:
+    """Whether the defects show that two runs are of one pipe. Joints cannot, since all pipes have them."""
+    again = sum(findings[i].kind == earlier[j].kind and earlier[j].firm for i, j in pairs.items())
+    return again >= max(2, sum(finding.firm for finding in earlier) / 2)
 
 
 def _shift(findings: Sequence[Finding], earlier: Sequence[Finding], expected_m: float | None) -> float | None:
@@ -112,10 +123,10 @@ def _moved(finding: Finding, here_m: Floats, there_m: Floats, mirrored: bool) ->
     return finding.model_copy(update={"start_m": start_m, "end_m": end_m, "angle_deg": angle_deg})
 
 
-def _change(finding: Finding, old: Finding | None, earlier: Source) -> dict[str, object]:
+def _change(finding: Finding, old: Finding | None, seen_before: bool) -> dict[str, object]:
     if old is None or (old.status == "feature" and finding.status != "feature"):
-        return {"change": "new"} if finding.status != "feature" and _was_seen(finding, earlier) else {}
-    grown = False
+        return {"change": "new"} if finding.status != "feature" and seen_before else {}
+    grown = finding.kind != old.kind and finding.status != "feature"  # a crack that has become a hole
     if finding.kind == old.kind and finding.status != "feature":
         if finding.size_mm is not None and old.size_mm is not None:
             least_mm = max(LEAST_GROWTH_MM.get(finding.kind, USUAL_GROWTH_MM), 0.2 * old.size_mm)
@@ -125,11 +136,29 @@ def _change(finding: Finding, old: Finding | None, earlier: Source) -> dict[str,
     return {"change": "grown" if grown else "unchanged", "previous_m": old.centre_m}
 
 
-def _was_seen(finding: Finding, earlier: Source) -> bool:
-    """Whether a sensor that sees it now inspected that stretch last time."""
-    assert earlier.pipe
-    centre_m = finding.centre_m or 0
-    blind = {gap.sensor for gap in earlier.gaps if (gap.start_m or 0) <= centre_m <= (gap.end_m or 0)}
-    sensors: set[Sensor] = {t.sensor for t in finding.testimony if (t.score or 0) >= 0.3} or set(earlier.pipe.coverage)
-    driven = (earlier.pipe.start_m or 0) <= centre_m <= (earlier.pipe.end_m or 0)
-    return driven and None not in blind and bool(sensors & set(earlier.pipe.coverage) - blind)
+def _seen_before(findings: Sequence[Finding], earlier: Source, wall: Iterable[WallTile]) -> set[int]:
+    """The findings whose place was inspected last time, by a sensor that sees them now."""
+    seen = set()
+    for tile in wall:
+        for index, finding in enumerate(findings):
+            centre_m = finding.centre_m or 0
+            if tile.start_m <= centre_m < tile.end_m:
+                blind = {gap.sensor for gap in earlier.gaps if (gap.start_m or 0) <= centre_m <= (gap.end_m or 0)}
+                sensors = {said.sensor for said in finding.testimony if (said.score or 0) >= 0.3} - blind
+                if any(_touched(tile, sensor, finding) for sensor in sensors):
+                    seen.add(index)
+    return seen
+
+
+def _touched(tile: WallTile, sensor: Sensor, finding: Finding) -> bool:
+    """Whether the sensor inspected the middle of a finding: half of it, or for the probe's thin path any of it."""
+    cells = getattr(tile, f"seen_{sensor}")
+    if cells is None:
+        return False
+    rows, columns = cells.shape
+    along_m = np.linspace(tile.start_m, tile.end_m, columns)
+    cells = cells[:, np.abs(along_m - (finding.centre_m or 0)) <= MIDDLE_M]
+    if finding.angle_deg is not None:
+        apart_deg = degrees_apart((np.arange(rows) + 0.5) * 360 / rows, finding.angle_deg)
+        cells = cells[apart_deg <= max(MIDDLE_DEG, (finding.span_deg or 0) / 2)]
+    return bool(cells.any() if sensor == "ultrasound" else cells.mean() >= 0.5)

@@ -20,6 +20,8 @@ TRACK_STEP_M = 0.02
 SHORTEST_GAP_M = 0.2
 # Less of the ring than this is a gap. The probe's path is about 1% of it at best, so any of that will do.
 LEAST_SHARE: dict[Sensor, float] = {"camera": 0.3, "lidar": 0.3, "ultrasound": 1e-9}
+# So is this much less than the sensor sees elsewhere in the run, which the overall share would hide.
+OF_USUAL: dict[Sensor, float] = {"camera": 0.6, "lidar": 0.6, "ultrasound": 0}
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ def measure_coverage(wall: Wall, sensors: Sequence[Sensor], start_m: float, end_
     for sensor in sensors:
         seen = _ring_shares(wall.seen.get(sensor), edges_m)
         shares[sensor] = float(seen.mean())
-        changes = np.flatnonzero(np.diff(seen < LEAST_SHARE[sensor], prepend=False, append=False))
+        least = max(LEAST_SHARE[sensor], OF_USUAL[sensor] * float(np.median(seen)))
+        changes = np.flatnonzero(np.diff(seen < least, prepend=False, append=False))
         for first_m, last_m in edges_m[changes].reshape(-1, 2).round(3).tolist():
             if last_m - first_m >= min(SHORTEST_GAP_M, end_m - start_m) - 0.01:
                 reason = _excuse(wall.excuses, sensor, first_m, last_m)
@@ -64,7 +67,7 @@ def store_wall(wall: Wall, evidence: Subfolder, start_m: float, end_m: float) ->
 
 
 def _cells(layer: Layer | None, first_m: float) -> NDArray[Any] | None:
-    return layer and layer.read(int(layer.column(first_m)), int(layer.column(first_m + STRETCH_M)))
+    return layer.read(int(layer.column(first_m)), int(layer.column(first_m + STRETCH_M))) if layer else None
 
 
 def _ring_shares(seen: Layer | None, edges_m: Floats) -> Floats:
@@ -83,7 +86,7 @@ def _excuse(excuses: Sequence[Gap], sensor: Sensor, start_m: float, end_m: float
             last_m = end_m if gap.end_m is None else min(end_m, gap.end_m)
             if last_m >= first_m:
                 lengths[gap.reason] = lengths.get(gap.reason, 0) + last_m - first_m
-    return max(lengths, key=lambda reason: lengths[reason], default="no usable data reached this wall")
+    return max(lengths, key=lambda reason: lengths[reason], default="usable data reached little or none of this wall")
 
 
 def _resampled(chainage_m: Floats, values: Floats, position_m: Floats) -> Floats:

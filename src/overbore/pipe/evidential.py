@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from overbore.arrays import Bools, Floats
+from overbore.errors import UsageError
 from overbore.findings import SENSORS, Finding, Sensor, Status, Testimony
 from overbore.matching import IN_PIPE, match
 from overbore.pipe.branch import Setting, Witness
@@ -37,6 +38,11 @@ class Thresholds:
 
     confirm: float = 0.65
     review: float = 0.3
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.review <= self.confirm <= 1:
+            problem = f"its thresholds are {self.review} for review and {self.confirm} to confirm"
+            raise UsageError("--calibration", problem, "They must rise in that order, from 0 to 1.")
 
 
 def fuse(scores: Floats, reliabilities: Floats, observabilities: Floats) -> Belief:

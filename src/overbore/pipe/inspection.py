@@ -13,7 +13,7 @@ from overbore import batch
 from overbore.errors import UsageError
 from overbore.pipe.branch import Run, Setting
 from overbore.pipe.calibration import read_calibration
-from overbore.pipe.camera.detector import SHIPPED
+from overbore.pipe.camera.detector import SHIPPED, Detector
 from overbore.pipe.change import earlier_run, mark_changes
 from overbore.pipe.coverage import measure_coverage, store_wall
 from overbore.pipe.feeding import feed
@@ -55,11 +55,10 @@ def inspect(
     paths = [Path(recordings)] if isinstance(recordings, str | Path) else [Path(path) for path in recordings]
     options = Options(method, _path(detector), _calibration(_path(calibration), method), _path(previous))
     jobs, refused = find_jobs(paths, _path(rig), _path(runs))
-    network = options.detector or SHIPPED
     settings: dict[str, JsonValue] = {
         "command": "pipe inspect",
         "method": method,
-        "detector_sha256": sha256(network) if detector or network.exists() else None,
+        "detector_sha256": Detector(detector).sha256 if detector else sha256(SHIPPED),
         "calibration": dict(options.calibration),
     }
     tasks = [
@@ -104,7 +103,9 @@ def _inspect_one(job: Job, options: Options, evidence: Subfolder) -> Source:
         else:
             store_wall(wall, evidence, start_m, max([end_m, *(finding.end_m or 0 for finding in findings)]))
     if options.previous:
-        return mark_changes(source, earlier_run(open_result(options.previous), job.name, source.pipe))
+        previous = open_result(options.previous)
+        earlier = earlier_run(previous, job.name, source.pipe)
+        return mark_changes(source, earlier, previous.evidence(earlier.name).read_wall() if earlier else ())
     return source
 
 

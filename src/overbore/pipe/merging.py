@@ -12,6 +12,9 @@ from overbore.matching import Tolerance, distances, match
 SAME_KIND = Tolerance(along_m=0.12, angle_deg=25)
 SAME_PLACE = Tolerance(along_m=0.03, angle_deg=5)
 UNLIKE_M = 1.5
+MOSTLY = 0.6
+BELIEVABLE = 0.65
+FOUND_IN_LATERALS = ("intrusion", "obstacle")  # roots come in there
 SUREST_FIRST: tuple[Sensor, ...] = ("lidar", "ultrasound", "camera")
 # What else one sensor or another may take an object for.
 PASSES_FOR = {
@@ -43,11 +46,15 @@ def merge(candidates: Sequence[Finding], hear: Callable[[Merged], Merged]) -> tu
     places.sort(key=_rank, reverse=True)
     kept: list[Merged] = []
     for place in places:
-        twins = [i for i, other in enumerate(kept) if _passes_for(other.finding, place.finding)]
-        if twins:
-            kept[twins[0]] = replace(kept[twins[0]], finding=_with_evidence(kept[twins[0]].finding, place.finding))
-        elif _finder(place.finding) == "lidar" or not any(_passes_for(f, place.finding) for f in features):
-            kept.append(place)
+        finding = place.finding
+        alike = [i for i, other in enumerate(kept) if _passes_for(other.finding, finding)]
+        harmless = [f for f in features if _finder(finding) != "lidar" and _passes_for(f, finding)]
+        if twins := [i for i in alike if _within(kept[i].finding, finding)]:
+            kept[twins[0]] = replace(kept[twins[0]], finding=_absorbed(kept[twins[0]].finding, finding))
+        elif not any(_within(feature, finding) for feature in harmless) or finding.kind in FOUND_IN_LATERALS:
+            # What the camera sees reaching out of a known object may be its rim, or a defect: a person decides.
+            doubtful = bool(alike or harmless) and _finder(finding) == "camera"
+            kept.append(replace(place, eligible=place.eligible and not doubtful))
     return kept, features
 
 
@@ -88,17 +95,35 @@ def _with_evidence(finding: Finding, other: Finding) -> Finding:
     return finding.model_copy(update=update)
 
 
+def _absorbed(finding: Finding, other: Finding) -> Finding:
+    """A measurement under another name is kept as a note."""
+    note = finding.note
+    if other.kind != finding.kind and other.size_mm is not None and (other.confidence or 0) >= BELIEVABLE:
+        note = f"{note} It also reads as {other.kind.replace('_', ' ')} of {other.size_mm:.0f} mm.".strip()
+    return _with_evidence(finding, other).model_copy(update={"note": note})
+
+
+def _within(known: Finding, other: Finding) -> bool:
+    """Whether most of `other`'s length lies in the known object, as nearly as its sensor places things."""
+    slack_m = SAME_KIND.along_m * (2 if _finder(other) == "camera" and other.kind != "crack" else 1)
+    (start_m, end_m), (first_m, last_m) = _extent(other), _extent(known)
+    return min(end_m, last_m + slack_m) - max(start_m, first_m - slack_m) >= MOSTLY * (end_m - start_m)
+
+
+def _extent(finding: Finding) -> tuple[float, float]:
+    assert finding.start_m is not None and finding.end_m is not None
+    return finding.start_m, finding.end_m
+
+
 def _passes_for(known: Finding, other: Finding) -> bool:
-    """Whether `other` is the known object again, under the same or a likely name."""
+    """Whether `other` touches the known object, under the same or a likely name."""
     if other.kind != known.kind and other.kind not in PASSES_FOR.get(known.kind, ()):
         return False
-    assert (
-        known.start_m is not None and known.end_m is not None and other.start_m is not None and other.end_m is not None
-    )
-    if other.start_m > known.end_m + 1 or other.end_m < known.start_m - 1:
+    (start_m, end_m), (first_m, last_m) = _extent(other), _extent(known)
+    if start_m > last_m + 1 or end_m < first_m - 1:
         return False
     # Ovality or a thin wall along the whole pipe is not the dent or the pit within it.
-    if abs((known.end_m - known.start_m) - (other.end_m - other.start_m)) > UNLIKE_M and _finder(other) != "camera":
+    if (last_m - first_m) - (end_m - start_m) > UNLIKE_M and (_finder(other) != "camera" or other.kind != known.kind):
         return False
     tolerance = SAME_KIND if _finder(other) == "camera" and other.kind != "crack" else SAME_PLACE
     # A long crack that runs through a joint or a spall is a defect of its own.
@@ -107,9 +132,10 @@ def _passes_for(known: Finding, other: Finding) -> bool:
 
 
 def _rank(place: Merged) -> float:
-    """Among believable candidates, measured shape names an object better than its looks do."""
+    """What can be confirmed comes first, and of that, measured shape names an object better than its looks do."""
     confidence = place.finding.confidence or 0
-    return confidence + (2 - SUREST_FIRST.index(_finder(place.finding))) * (confidence >= 0.65)
+    firm = place.eligible and confidence >= BELIEVABLE
+    return confidence + (3 - SUREST_FIRST.index(_finder(place.finding))) * firm
 
 
 def _finder(finding: Finding) -> Sensor:

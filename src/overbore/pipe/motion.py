@@ -54,10 +54,14 @@ def read_motion(path: Path, bag: OpenBag, topics: dict[str, str], rig: Rig, note
         elif role == "lidar" and (sweep_count := sweep_count + 1) % max(1, counts[role] // BORE_SWEEPS) == 0:
             sweeps.append(message)
     mounts = _mounts(path, first, frames, rig, notes)
-    time_s, distance_m, lag_s, source = _distance(path, np.reshape(rows["odometry"], (-1, 10)), rig, bag)
+    time_s, distance_m, lag_s, source = _distance(path, np.reshape(rows["odometry"], (-1, 10)), rig, bag, notes)
     imu = _imu(np.reshape(rows["imu"], (-1, 8)), mounts.get("imu", Mount()), lag_s)
     if imu is None:
         notes.append("There is no usable IMU, so clock positions assume that the crawler stayed level.")
+    elif (up := np.median(imu[:, 4:], axis=0))[2] < np.hypot(up[0], up[1]):
+        problem = "by its IMU the crawler lies on its side or its back, so every clock position would be wrong"
+        remedy = 'Give the IMU\'s real mount as [mounts.imu] in rig.toml, or set imu = "none" under [topics].'
+        raise InputError(path, problem, remedy)
     elif np.diff([time_s[0], *np.clip(imu[:, 0], time_s[0], time_s[-1]), time_s[-1]]).max() > 2:
         notes.append("The IMU was silent for part of the run, where clock positions are less sure.")
     track = follow(time_s, distance_m + rig.run.start_offset_m, imu, sparse=rig.run.distance_log is not None)
@@ -77,7 +81,9 @@ def _row(role: str, message: Message) -> tuple[float, ...]:
     return stamp_s(body), message.logged_s, at.x, at.y, at.z, facing.x, facing.y, facing.z, facing.w, speed
 
 
-def _distance(path: Path, odometry: Floats, rig: Rig, bag: OpenBag) -> tuple[Floats, Floats, float, str]:
+def _distance(
+    path: Path, odometry: Floats, rig: Rig, bag: OpenBag, notes: list[str]
+) -> tuple[Floats, Floats, float, str]:
     """Times, distances, the lag from stamp to log time, and where the distances come from."""
     if log := rig.run.distance_log:
         time_s, distance_m = read_distance_log(log)
@@ -90,7 +96,7 @@ def _distance(path: Path, odometry: Floats, rig: Rig, bag: OpenBag) -> tuple[Flo
     lag_s = float(np.median(lags)) if len(lags) else 0.0
     time_s, order = np.unique(_times(odometry, lag_s), return_index=True)
     odometry = odometry[order]
-    return time_s, travelled(time_s, odometry[:, 2:5], odometry[:, 5:9], odometry[:, 9]), lag_s, "odometry"
+    return time_s, travelled(time_s, odometry[:, 2:5], odometry[:, 5:9], odometry[:, 9], notes), lag_s, "odometry"
 
 
 def _times(rows: Floats, lag_s: float) -> Floats:
@@ -117,6 +123,8 @@ def _mounts(path: Path, first: dict[str, Any], frames: Frames, rig: Rig, notes: 
     if "lidar" in first and "lidar" not in mounts:
         problem = f"nothing says how the LiDAR (frame {first['lidar'].header.frame_id!r}) is mounted on {base}"
         raise InputError(path, problem, "Record /tf_static, or give [mounts.lidar] in rig.toml.")
+    if "imu" in first and "imu" not in mounts:
+        notes.append("Nothing says how the IMU is mounted: it is taken to face ahead, upright.")
     if "camera" in first and "camera" not in mounts:
         notes.append("Nothing says how the camera is mounted: it is taken to look ahead from base_link.")
     if "camera" in first and (camera := mounts.get("camera", Mount())).rotation[0, 0] > 0.7:

@@ -78,7 +78,7 @@ class Track:
         return values[..., before] * (1 - share) + values[..., before + 1] * share
 
 
-def travelled(time_s: Floats, position_m: Floats, quaternion: Floats, speed_m_s: Floats) -> Floats:
+def travelled(time_s: Floats, position_m: Floats, quaternion: Floats, speed_m_s: Floats, notes: list[str]) -> Floats:
     """Signed distance from the first odometry sample: reversing counts back, and bends count in full."""
     elapsed = np.diff(time_s)
     by_speed = speed_m_s[1:] * elapsed
@@ -88,6 +88,11 @@ def travelled(time_s: Floats, position_m: Floats, quaternion: Floats, speed_m_s:
     forward = Rotation.from_quat(np.where(unset, [0, 0, 0, 1], quaternion)).apply([1, 0, 0])
     steps = np.sum(np.diff(position_m, axis=0) * forward[:-1], axis=1)
     reset = np.abs(steps) > 0.05 + FASTEST_M_S * elapsed
+    # A driver that restarts is silent for a while, and comes back near its origin whatever the wheels did.
+    from_origin_m = np.linalg.norm(position_m, axis=1)
+    reset |= (from_origin_m[1:] < from_origin_m[:-1] / 2) & (np.abs(steps - by_speed) > 0.15 + np.abs(by_speed) / 2)
+    if reset.any():
+        notes.append("The odometry jumped or restarted. Its speed bridged that, so later distances are less sure.")
     return np.concatenate([[0], np.cumsum(np.where(reset, by_speed, steps))])
 
 

@@ -122,16 +122,7 @@ class Rig(Section):
         return Rig.model_validate({name: ours.get(name, {}) | theirs.get(name, {}) for name in ours | theirs})
 
 
-COLUMN_SECTIONS = {
-    key: name
-    for name, section in {
-        "pipe": PipeSection,
-        "run": RunSection,
-        "camera": CameraSection,
-        "ultrasound": UltrasoundSection,
-    }.items()
-    for key in section.model_fields
-}
+COLUMN_SECTIONS = {key: name for name in ("pipe", "run", "camera", "ultrasound") for key in Rig().model_dump()[name]}
 
 
 def read_rig(path: Path) -> Rig:

@@ -9,6 +9,8 @@ from overbore.errors import InputError
 from overbore.radar.formats import gps
 from overbore.radar.profile import Fixes, Profile
 
+BASELINE_M = 5.0
+
 
 @dataclass(frozen=True)
 class Route:
@@ -22,13 +24,16 @@ class Route:
     def locate(self, position_m: Floats) -> tuple[Floats, Floats]:
         """Latitude and longitude. They are NaN where no fix is near: a guess would send a crew to the wrong place."""
         after = np.searchsorted(self.position_m, position_m).clip(1, len(self.position_m) - 1)
-        start, end = self.position_m[after - 1], self.position_m[after]
+        before, (first, last) = after - 1, self.position_m[[0, -1]]
+        nearest_m = np.minimum(*(np.abs(position_m - self.position_m[fix]) for fix in (before, after)))
+        # Past either end the heading comes from fixes well apart, since the scatter of close ones points anywhere.
+        ahead, behind = np.searchsorted(self.position_m, [first + BASELINE_M, last - BASELINE_M])
+        after = np.where(position_m < first, min(ahead, len(self.position_m) - 1), after)
+        before = np.where(position_m > last, max(behind - 1, 0), before)
+        start, end = self.position_m[before], self.position_m[after]
         usual_m = float(np.median(np.diff(self.position_m)))
-        nearest_m = np.minimum(np.abs(position_m - start), np.abs(position_m - end))
-        share = np.where(nearest_m <= max(2 * usual_m, 5.0), (position_m - start) / (end - start), np.nan)
-        latitude, longitude = (
-            v[after - 1] + share * (v[after] - v[after - 1]) for v in (self.latitude, self.longitude)
-        )
+        share = np.where(nearest_m <= max(2 * usual_m, BASELINE_M), (position_m - start) / (end - start), np.nan)
+        latitude, longitude = (v[before] + share * (v[after] - v[before]) for v in (self.latitude, self.longitude))
         return latitude, (longitude + 180) % 360 - 180
 
 

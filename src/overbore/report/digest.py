@@ -202,8 +202,12 @@ def _unseen_in(pipe: Pipe) -> list[Unseen]:
             unseen.append(Unseen(where, wording.gap(gap), stretch if pipe.extent_m else _seconds(gap), gap.sensor))
     unseen.sort(key=lambda one: one.span or (0, 0))
     # Gaps are whole rings. A flooded invert, or a camera turned to one side, leaves none, and yet hides wall.
-    if (seen := max(pipe.coverage.get("camera", 0.0), pipe.coverage.get("lidar", 0.0))) < WHOLE:
+    camera, lidar = pipe.coverage.get("camera", 0.0), pipe.coverage.get("lidar", 0.0)
+    if (seen := max(camera, lidar)) < WHOLE:
         unseen.append(Unseen(f"up to {wording.share(1 - seen)} of the driven wall", "not seen by camera or LiDAR"))
+    if camera < WHOLE * lidar:
+        where = f"{wording.share(1 - camera)} of the driven wall"
+        unseen.append(Unseen(where, "not seen by a camera, which alone finds cracks"))
     if not pipe.extent_m:
         unseen.append(Unseen("", "no distance was recorded, so it is not known how much of the pipe was inspected"))
     elif pipe.header.length_m is None and not pipe.broken:

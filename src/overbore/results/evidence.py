@@ -60,6 +60,12 @@ class PipeRun(Record):
     distance_source: str = ""
     coverage: dict[Sensor, float] = {}  # for each fitted sensor, the share of that stretch's wall that it inspected
 
+    @property
+    def manhole_keys(self) -> tuple[str, ...]:
+        """Where the run began and was bound, empty if not given. Two crews may type one as `MH 12` and `mh12`."""
+        keys = tuple("".join((name or "").casefold().split()) for name in (self.from_manhole, self.to_manhole))
+        return keys[::-1] if self.reversed else keys
+
 
 class Still(Record):
     """One image given to `pipe detect`. Its findings name `photo` as theirs."""

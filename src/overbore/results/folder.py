@@ -11,7 +11,7 @@ from pydantic import JsonValue, ValidationError
 
 from overbore.errors import InputError, OverboreError
 from overbore.findings import Finding, Record
-from overbore.results.evidence import Source, Structure
+from overbore.results.evidence import Gap, Source, Structure
 from overbore.results.subfolder import Subfolder
 
 FORMAT = "overbore-result"
@@ -38,6 +38,8 @@ class Entry(Record):
     folder: str  # under `sources/`
     inputs: dict[str, str]
     coverage: dict[str, float | None]
+    origin: str = ""  # as in its source
+    outdated: str = ""  # the error of a later job on an input of this name
 
 
 class Run(Record):
@@ -74,6 +76,9 @@ class Result:
         sources, count = {}, 0
         for entry in self.run.sources:
             source = read_source(self.evidence(entry.name))
+            if entry.outdated:
+                reason = f"this is an earlier result, and a later input of its name failed: {entry.outdated}"
+                source = source.model_copy(update={"gaps": (Gap(reason=reason), *source.gaps)})
             findings = tuple(
                 finding.model_copy(
                     update={

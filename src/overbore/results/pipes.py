@@ -140,7 +140,7 @@ def group(sources: Iterable[Source]) -> list[Pipe]:
     groups: list[list[Leg]] = []
     between: dict[frozenset[str], list[list[Leg]]] = defaultdict(list)
     for leg in (Leg(source, source.pipe) for source in sources if source.pipe):
-        candidates = between[frozenset(_keys(leg.run))] if all(_ends(leg.run)) and leg.stretch_m else []
+        candidates = between[frozenset(leg.run.manhole_keys)] if all(_ends(leg.run)) and leg.stretch_m else []
         legs = next((legs for legs in candidates if all(_complements(leg, other) for other in legs)), None)
         if legs is None:
             groups.append(legs := [])
@@ -153,15 +153,10 @@ def _ends(run: PipeRun) -> tuple[str | None, str | None]:
     return (run.to_manhole, run.from_manhole) if run.reversed else (run.from_manhole, run.to_manhole)
 
 
-def _keys(run: PipeRun) -> tuple[str, ...]:
-    """Two crews may type one manhole as `MH 12` and `mh12`."""
-    return tuple("".join((name or "").casefold().split()) for name in _ends(run))
-
-
 def _complements(leg: Leg, other: Leg) -> bool:
     if leg.run.pipe_id and other.run.pipe_id and leg.run.pipe_id != other.run.pipe_id:
         return False  # twin pipes between the same manholes
-    if _keys(leg.run) != _keys(other.run) or not (leg.stretch_m and other.stretch_m):
+    if leg.run.manhole_keys != other.run.manhole_keys or not (leg.stretch_m and other.stretch_m):
         return True
     return min(leg.stretch_m[1], other.stretch_m[1]) - max(leg.stretch_m[0], other.stretch_m[0]) <= OVERLAP_M
 
@@ -170,8 +165,8 @@ def _joined(legs: list[Leg]) -> Pipe:
     legs = sorted(legs, key=lambda leg: (leg.run.reversed, leg.run.start_m or 0.0))
     known = {key: value for leg in reversed(legs) for key, value in leg.run if value is not None}
     header = PipeRun(**known)
-    near = [leg for leg in legs if _keys(leg.run) == _keys(header)]
-    far = [leg for leg in legs if _keys(leg.run) != _keys(header)]
+    near = [leg for leg in legs if leg.run.manhole_keys == header.manhole_keys]
+    far = [leg for leg in legs if leg.run.manhole_keys != header.manhole_keys]
     reach_m = sum(max((leg.run.end_m or 0.0 for leg in side), default=0.0) for side in (near, far))
     length_m = reach_m + NOMINAL_GAP_M if header.length_m is None else header.length_m
     return Pipe((*near, *(Leg(leg.source, leg.run, length_m) for leg in far)), header)

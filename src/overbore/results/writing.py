@@ -82,7 +82,7 @@ def entry(source: Source) -> Entry:
     if source.pipe:
         coverage = {str(sensor): share for sensor, share in source.pipe.coverage.items()}
     folder = subfolder_name(source.name, source.fingerprint)
-    return Entry(name=source.name, folder=folder, inputs=source.inputs, coverage=coverage)
+    return Entry(name=source.name, folder=folder, inputs=source.inputs, coverage=coverage, origin=source.origin)
 
 
 def publish(path: Path, run: Run) -> Result:

@@ -1,5 +1,7 @@
 """`pipe detect`: defects, the counter and the picture's quality in still frames."""
 
+import hashlib
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from functools import partial
@@ -99,10 +101,11 @@ def _inside(folder: Path) -> Iterable[Path]:
 def _examine(named: Sequence[tuple[str, Path]], detector: Detector, evidence: Subfolder) -> Source:
     stills, findings, gaps = [], [], []
     boxes: list[tuple[str, float | None, Detection]] = []
-    for index, (name, file) in enumerate(progress.track(named, "Pictures", len(named))):
+    for name, file in progress.track(named, "Pictures", len(named)):
         image = read_picture(file)
         quality, detections, counter_m = assess(image, text_mask(image)), detector(image), read_counter(image)
-        photo = evidence.write_photo(f"{index:05d}", image)
+        # Decisions follow the photo's name, so it must not depend on which other pictures there are.
+        photo = evidence.write_photo(hashlib.sha256(os.fsencode(file.name) + file.read_bytes()).hexdigest()[:16], image)
         stills.append(Still(image=name, photo=photo, counter_m=counter_m, reliability=quality.reliability))
         if quality.reliability < JUDGEABLE:
             gaps.append(Gap(reason=f"{quality.fault} in {name}", start_m=counter_m, end_m=counter_m, sensor="camera"))
