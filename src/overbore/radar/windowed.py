@@ -90,7 +90,7 @@ class WindowMethod:
         spans = runs(flagged) if in_order else [(index, index) for index in np.flatnonzero(flagged).tolist()]
         named = {"file": windows.files, "line": [windows.line] * len(windows)} if windows.files else {}
         return Detection(
-            findings=tuple(_finding(windows, first, last) for first, last in spans),
+            findings=tuple(_finding(windows, first, last, scores["score"] - threshold.value) for first, last in spans),
             scores={"start_m": windows.start_m, "end_m": windows.end_m, "flagged": flagged, **scores, **named},
             position_m=(windows.start_m + windows.end_m) / 2,
             track=scores["score"],
@@ -145,11 +145,12 @@ def _threshold(model: Model, options: Options) -> Threshold:
     return thresholds.for_rate(tail, model.length_m, per_km, clean=model.clean)
 
 
-def _finding(windows: Windows, first: int, last: int) -> Finding:
+def _finding(windows: Windows, first: int, last: int, excess: Floats) -> Finding:
     files = dict.fromkeys(windows.files[first : last + 1 : max(1, last - first)])
     note = f"In {' to '.join(files)}." if files else ""
     if not windows.pixel_m:
         return Finding(kind="void", status="alarm", note=note)
-    # A window is flagged as soon as it touches an echo, so the centres bound the object better than the edges.
-    start_m, end_m = (windows.first[[first, last]] + [(SIZE - STEP) / 2, (SIZE + STEP) / 2]) * windows.pixel_m
+    # A hyperbola's limbs flag windows far beyond the object, so the row is one window, at the heart of the run.
+    start_m = float(np.average(windows.start_m[first : last + 1], weights=excess[first : last + 1].clip(1e-12)))
+    end_m = start_m + SIZE * windows.pixel_m
     return Finding(kind="void", status="alarm", start_m=start_m, end_m=end_m, note=note)
