@@ -68,7 +68,7 @@ def detect_every_frame(recording: Path) -> float:
 
 def decode(video: Path) -> None:
     with av.open(video) as film:
-        film.streams.video[0].thread_type = "AUTO"
+        film.streams.video[0].cctx.thread_type = "AUTO"
         for _ in film.decode(video=0):
             pass
 
