@@ -93,6 +93,15 @@ def test_a_defect_that_reaches_out_of_another_keeps_its_row(tmp_path):
     ]  # fmt: skip
 
 
+def test_a_joint_that_the_camera_places_a_little_off_is_one_row(tmp_path):
+    ring = {"length_m": 0.02, "span_deg": 360}
+    seen, measured = (
+        candidate("camera", "joint_offset", 2, 0.95, **ring),
+        candidate("lidar", "joint_offset", 2.2, 0.99, **ring),
+    )
+    assert [finding.start_m for finding in conclude(tmp_path, seen, measured)] == [2.2]
+
+
 def test_a_lateral_does_not_hide_a_crack_that_starts_at_it(tmp_path):
     lateral = candidate("lidar", "lateral", 2, 0.0, "feature")
     found = conclude(tmp_path, lateral, candidate("camera", "crack", 2.2, 0.95, length_m=0.45))

@@ -10,6 +10,8 @@ from overbore.matching import Tolerance, distances, match
 
 # The camera places things from perspective, and so less surely than the sensors that measure range or touch the wall.
 SAME_KIND = Tolerance(along_m=0.12, angle_deg=25)
+SAME_JOINT = Tolerance(along_m=0.24)  # no length of pipe is so short
+JOINTS = {"joint", "joint_offset"}
 SAME_PLACE = Tolerance(along_m=0.03, angle_deg=5)
 UNLIKE_M = 1.5
 MOSTLY = 0.6
@@ -65,7 +67,7 @@ def _same_kind(candidates: Sequence[Finding]) -> list[Merged]:
         joined: list[Merged] = []
         for sensor in SUREST_FIRST:
             own = [c for c in candidates if c.kind == kind and _finder(c) == sensor]
-            pairs = match(own, [place.finding for place in joined], SAME_KIND)
+            pairs = match(own, [place.finding for place in joined], SAME_JOINT if kind in JOINTS else SAME_KIND)
             for i, candidate in enumerate(own):
                 place = Merged(candidate, sensor != "camera" or candidate.status == "confirmed")
                 if i in pairs:
@@ -126,6 +128,7 @@ def _passes_for(known: Finding, other: Finding) -> bool:
     if (last_m - first_m) - (end_m - start_m) > UNLIKE_M and (_finder(other) != "camera" or other.kind != known.kind):
         return False
     tolerance = SAME_KIND if _finder(other) == "camera" and other.kind != "crack" else SAME_PLACE
+    tolerance = SAME_JOINT if {known.kind, other.kind} <= JOINTS else tolerance
     # A long crack that runs through a joint or a spall is a defect of its own.
     tolerance = replace(tolerance, excess_m=0.3) if other.kind == "crack" else tolerance
     return bool(np.isfinite(distances([other], [known], tolerance)[0, 0]))
